@@ -1,0 +1,1 @@
+"""What every algorithm shares: runs, settings, saved files and errors."""

@@ -1,0 +1,68 @@
+"""The errors that labkit raises, and the helpers that word them."""
+
+import operator
+import reprlib
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+
+class LabkitError(Exception):
+    """The base of every error that labkit raises on purpose."""
+
+
+class InputError(LabkitError, ValueError):
+    """A value, a file or a piece of user code that labkit cannot accept."""
+
+
+class TooLargeError(LabkitError, ValueError):
+    """Work that was refused because it would not fit."""
+
+
+class MissingPackageError(LabkitError, ImportError):
+    """An optional dependency is not installed."""
+
+
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = 120
+_short.maxlist = _short.maxtuple = 30
+
+
+def brief(thing: object) -> str:
+    """A repr short enough for a message."""
+    return _short.repr(thing)
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The tail of a message about a wrong name: the nearest one, and all that are accepted."""
+    names = sorted(known)
+    nearest = get_close_matches(name.lower(), names, n=1)
+    nearest = nearest or [word for word in name.lower().split("_") if word in names]
+    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    return f"{hint}Accepted: {', '.join(names)}."
+
+
+def whole_number(name: str, value: Any, low: int = 0, high: int | None = None) -> int:
+    """`value` as an int, which must lie from `low` to `high`. 1e5 counts as whole."""
+    try:
+        is_whole_float = isinstance(value, float) and value.is_integer()
+        number = int(value) if is_whole_float else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < low or (high is not None and number > high):
+        span = f"of at least {low}" if high is None else f"from {low} to {high}"
+        raise InputError(f"{name} must be a whole number {span}, not {brief(value)}.")
+    return number
+
+
+def optional_import(module: str, *, purpose: str, packages: str) -> ModuleType:
+    """Import `module`, or say which packages bring it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingPackageError(
+            f"{purpose} needs a package that could not be imported ({error}). "
+            f"Install it with: pip install {packages}"
+        ) from error

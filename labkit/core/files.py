@@ -1,0 +1,114 @@
+"""Saved files: arrays and JSON in one safetensors file, versioned and written atomically."""
+
+import json
+import os
+import secrets
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from labkit.core.errors import InputError, LabkitError, brief
+from labkit.core.memory import Array
+
+FORMAT = 1
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass
+class Saved:
+    """All that a run holds, apart from code. It shares no memory with the run."""
+
+    data: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Array] = field(default_factory=dict)
+
+    def put_records(self, name: str, records: Array) -> None:
+        """Store each field as an array of its own, so that files don't fix a memory layout."""
+        for column in records.dtype.names or ():
+            self.arrays[f"{name}.{column}"] = records[column].copy()
+
+    def records(self, name: str, dtype: np.dtype[Any]) -> Array:
+        """What `put_records` stored."""
+        columns = dtype.names or ()
+        records = np.zeros(self.arrays[f"{name}.{columns[0]}"].shape, dtype)
+        for column in columns:
+            records[column] = self.arrays[f"{name}.{column}"]
+        return records
+
+
+def _checksum(text: str, arrays: dict[str, Array]) -> str:
+    total = zlib.crc32(text.encode())
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].data, zlib.crc32(name.encode(), total))
+    return f"{total:08x}"
+
+
+def _as_path(path: PathLike) -> Path:
+    try:
+        return Path(path).expanduser()
+    except TypeError:
+        raise InputError(f"Expected the path of a file, not {brief(path)}.") from None
+
+
+def writable(path: PathLike) -> Path:
+    """`path`, once its folder exists and can be written to."""
+    target = _as_path(path)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot save to {target}: {error}.") from error
+    if target.is_dir():
+        raise InputError(f"Cannot save to {target}: it is a folder. Name a file in it.")
+    if not os.access(target.parent, os.W_OK):
+        raise InputError(f"Cannot save to {target}: its folder is read-only.")
+    return target
+
+
+def write(path: PathLike, saved: Saved) -> None:
+    """Write beside `path`, then rename: a crash leaves the old file or the new, never a mix."""
+    target = writable(path)
+    text = json.dumps(saved.data)
+    arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
+    header = {"labkit": str(FORMAT), "data": text, "crc32": _checksum(text, arrays)}
+    draft = target.with_name(f".labkit-{secrets.token_hex(6)}.tmp")
+    try:
+        save_file(arrays, draft, header)
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except (OSError, SafetensorError) as error:
+        raise LabkitError(
+            f"Could not save {target}: {error}. Any earlier file there is unchanged."
+        ) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: PathLike) -> Saved:
+    """Read what `write` wrote, or say what is wrong with the file."""
+    source = _as_path(path)
+    if not source.is_file():
+        raise InputError(f"There is no file {source}.")
+    try:
+        with safe_open(source, framework="numpy") as file:
+            header = file.metadata() or {}
+            if not header.get("labkit", "").isdecimal():
+                raise InputError(f"{source} is a safetensors file, but labkit did not save it.")
+            if int(header["labkit"]) > FORMAT:
+                raise InputError(
+                    f"{source} has format {header['labkit']}, and this labkit reads up to "
+                    f"format {FORMAT}. Upgrade labkit to open it."
+                )
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except OSError as error:
+        raise InputError(f"Could not read {source}: {error}.") from error
+    except SafetensorError as error:
+        raise InputError(f"{source} is cut short, or is not a labkit file ({error}).") from error
+    text = header.get("data", "")
+    if header.get("crc32") != _checksum(text, arrays):
+        raise InputError(f"{source} is damaged: its contents do not match its checksum.")
+    return Saved(json.loads(text), arrays)

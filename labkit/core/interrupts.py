@@ -1,0 +1,65 @@
+"""Ctrl-C that never lands in the middle of an update.
+
+Inside `held()` a Ctrl-C waits for the next `check()`. Inside `allowed()` it strikes at once:
+that is where user code runs, which may be slow or stuck, and which may raise anyway.
+"""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+
+class _State(threading.local):
+    holding = False
+    pending = False
+
+
+_state = _State()
+
+
+def _on_interrupt(number: int, frame: FrameType | None) -> None:
+    _state.pending = True
+    if not _state.holding:
+        check()
+
+
+def check() -> None:
+    """Raise the Ctrl-C that is waiting, if there is one."""
+    if _state.pending:
+        _state.pending = False
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def held() -> Iterator[None]:
+    """Keep Ctrl-C waiting until `check()`, `allowed()` or the end of the block."""
+    # Only the main thread gets signals, and a handler of the user's own stays in charge.
+    install = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    was_holding, _state.holding = _state.holding, True
+    if install:
+        signal.signal(signal.SIGINT, _on_interrupt)
+    try:
+        yield
+    finally:
+        if install:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        _state.holding = was_holding
+        if not was_holding:
+            check()
+
+
+@contextmanager
+def allowed() -> Iterator[None]:
+    """Let Ctrl-C strike at once. The block must change nothing that has to stay whole."""
+    was_holding = _state.holding
+    try:
+        _state.holding = False
+        check()
+        yield
+    finally:
+        _state.holding = was_holding

@@ -1,0 +1,46 @@
+"""The table from a saved file's kind to its class. Files never name an import path."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from labkit.core.errors import InputError, LabkitError, suggest
+
+if TYPE_CHECKING:
+    from labkit.core.files import PathLike
+    from labkit.core.run import Run
+
+KINDS = {
+    "bandit": ("labkit.search", "Bandit"),
+    "forest": ("labkit.search", "Forest"),
+    "mcts": ("labkit.search", "MCTS"),
+}
+
+
+def run_class(kind: str) -> type[Run[Any, Any]]:
+    """The class of the algorithm called `kind`."""
+    if kind not in KINDS:
+        raise InputError(f"This labkit has no algorithm {kind!r}. {suggest(kind, KINDS)}")
+    module, name = KINDS[kind]
+    found: type[Run[Any, Any]] = getattr(import_module(module), name)
+    return found
+
+
+def load(path: PathLike, **code: Any) -> Any:
+    """Open a saved run, ready to go on where it stopped.
+
+    Files hold no code. Pass a game, evaluator or rule of your own again, under the name of
+    its argument: `load(path, game=my_game)`.
+    """
+    from labkit.core import files
+
+    saved = files.read(path)
+    try:
+        return run_class(saved.data["kind"])._revive(saved, code)
+    except InputError as error:
+        raise InputError(f"Cannot load {path}: {error}") from error.__cause__
+    except LabkitError:
+        raise
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} does not hold a whole run ({error!r}).") from error

@@ -1,0 +1,31 @@
+"""A progress bar that appears only when work turns out to be long."""
+
+import time
+from typing import Any, Self
+
+_PATIENCE = 1.0
+
+
+class Progress:
+    """Call `update` as often as you like; nothing is shown or imported in the first second."""
+
+    def __init__(self, label: str, unit: str, total: int | None, *, enabled: bool = True) -> None:
+        self._options: dict[str, Any] = {"desc": label, "unit": f" {unit}", "total": total}
+        self._due = time.monotonic() + _PATIENCE if enabled else float("inf")
+        self._bar: Any = None
+
+    def update(self, count: int) -> None:
+        """Say that `count` units are done in all."""
+        if self._bar is not None:
+            self._bar.update(count - self._bar.n)
+        elif time.monotonic() > self._due:
+            from tqdm.auto import tqdm
+
+            self._bar = tqdm(initial=count, leave=False, miniters=0, **self._options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,270 @@
+"""`Run`: a seeded algorithm that its caller steps, saves and forks."""
+
+import math
+import threading
+import time
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+from labkit.core import display, files, interrupts
+from labkit.core.errors import InputError, brief, suggest, whole_number
+from labkit.core.files import PathLike, Saved
+from labkit.core.lock import TurnLock
+from labkit.core.memory import Array
+from labkit.core.progress import Progress
+from labkit.core.settings import Settings
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+RecordT = TypeVar("RecordT")
+
+
+class Change(NamedTuple):
+    """A fork's new settings. They apply from the step after `step`."""
+
+    step: int
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+
+class Run(ABC, Generic[SettingsT, RecordT]):
+    """The calls that every algorithm answers. Steps count from 1; step 0 is the start."""
+
+    kind: ClassVar[str]  # its name in saved files
+    unit: ClassVar[str]  # what one step is called
+    _settings_model: type[SettingsT]
+    _checkpoint_seconds: ClassVar[float] = 10.0
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._settings = self._settings_model.check(type(self).__name__, settings)
+        self._changes: list[Change] = []
+        self._watchers: list[weakref.WeakMethod[Callable[[], None]]] = []
+        self.lock = TurnLock()  # hold it to read several things from the same step
+
+    # What an algorithm supplies
+
+    @property
+    @abstractmethod
+    def steps(self) -> int:
+        """The number of steps so far."""
+
+    @property
+    @abstractmethod
+    def done(self) -> bool:
+        """Whether nothing is left to do."""
+
+    @abstractmethod
+    def _advance(self, limit: int) -> None:
+        """Work for some milliseconds, finishing at most `limit` steps and perhaps none.
+
+        If it raises, the run must be whole, and able to try the same work again.
+        """
+
+    @abstractmethod
+    def _record(self) -> RecordT:
+        """The record of the latest step."""
+
+    @abstractmethod
+    def _columns(self) -> dict[str, Array]:
+        """Every step's record, as fresh columns."""
+
+    @abstractmethod
+    def _dump(self) -> Saved:
+        """A copy of the state. `data["needs"]` lists the code that `_restore` can't do without."""
+
+    @abstractmethod
+    def _restore(self, saved: Saved, code: dict[str, Any]) -> None:
+        """Fill an instance that has only its settings, from `_dump` and `_code`."""
+
+    def _code(self) -> dict[str, Any]:
+        """The arguments that a fork shares with its parent and that a file may not hold."""
+        return {}
+
+    def _admit(self, steps: int | None) -> None:
+        """Refuse a run of exactly `steps` more steps (None: until done) that cannot finish."""
+
+    def _rewind(self, step: int) -> None:
+        """Forget everything after `step`."""
+        raise InputError(f"{type(self).__name__} forks only from its latest step; leave out at=.")
+
+    def _retune(self) -> None:
+        """Take up changed settings."""
+
+    # What every algorithm gets
+
+    @property
+    def settings(self) -> SettingsT:
+        """The settings in force. They are frozen: `fork` to change one."""
+        return self._settings
+
+    @property
+    def changes(self) -> list[Change]:
+        """Where forks changed settings, oldest first."""
+        return list(self._changes)
+
+    @property
+    def history(self) -> dict[str, Array]:
+        """Every step's record as columns, fit for `pandas.DataFrame`."""
+        with self.lock:
+            return self._columns()
+
+    def settings_after(self, step: int) -> SettingsT:
+        """The settings under which the step after `step` was, or will be, taken."""
+        earlier: dict[str, Any] = {}
+        for change in reversed(self._changes):
+            if change.step > step:
+                earlier |= change.before
+        return self._settings.model_copy(update=earlier) if earlier else self._settings
+
+    def step(self) -> RecordT:
+        """Take one step and return its record."""
+        records: list[RecordT] = []
+        self.run(1, until=records.append)
+        if not records:
+            raise InputError(f"{self!r} is done: there is no next {self.unit}.")
+        return records[0]
+
+    def run(
+        self,
+        steps: int | None = None,
+        *,
+        seconds: float | None = None,
+        until: Callable[[RecordT], object] | None = None,
+        checkpoint: PathLike | None = None,
+        progress: bool = True,
+        stop: threading.Event | None = None,
+    ) -> Self:
+        """Take more steps, up to the first limit or until `done`, and return the run.
+
+        `until` sees each step's record, and ends the work by returning true; another thread
+        ends it by setting `stop`. The run is saved to `checkpoint` as it goes and when it ends,
+        also by Ctrl-C, which leaves it whole.
+        """
+        steps = None if steps is None else whole_number("steps", steps)
+        if seconds is not None and not (isinstance(seconds, Real) and seconds >= 0):
+            raise InputError(f"seconds must be a number of at least 0, not {brief(seconds)}.")
+        if until is not None and not callable(until):
+            raise InputError(f"until must be a function of a step's record, not {brief(until)}.")
+        if seconds is None and until is None and stop is None:
+            self._admit(steps)
+        if checkpoint is not None:
+            files.writable(checkpoint)
+
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        saved_at, taken, unsaved = time.monotonic(), 0, 0
+        bar = Progress(type(self).__name__, f"{self.unit}s", steps, enabled=progress)
+        try:
+            with bar, interrupts.held():
+                while taken != steps and time.monotonic() < deadline:
+                    with self._changing():
+                        if self.done or (stop is not None and stop.is_set()):
+                            break
+                        before = self.steps
+                        self._advance(1 if until else 2**62 if steps is None else steps - taken)
+                        fresh = self.steps - before
+                        record = self._record() if fresh and until else None
+                    taken, unsaved = taken + fresh, unsaved + fresh
+                    bar.update(taken)
+                    overdue = time.monotonic() - saved_at >= self._checkpoint_seconds
+                    if checkpoint is not None and unsaved and overdue:
+                        self.save(checkpoint)
+                        saved_at, unsaved = time.monotonic(), 0
+                    with interrupts.allowed():
+                        if until and record is not None and until(record):
+                            break
+        finally:
+            if checkpoint is not None and (unsaved or not taken):
+                self.save(checkpoint)
+        return self
+
+    def save(self, path: PathLike) -> None:
+        """Write the run to one file, which `labkit.load` opens."""
+        with interrupts.held():
+            files.write(path, self._snapshot())
+
+    def fork(self, *, at: int | None = None, **settings: Any) -> Self:
+        """An independent copy with some settings changed. A search can fork `at` a past step."""
+        with self.lock:
+            step = self.steps if at is None else whole_number("at", at, 0, self.steps)
+            code, old = self._code(), self.settings_after(step).model_dump()
+            fixed = self._settings.structural() | set(code)
+            for name in sorted(fixed & set(settings)):
+                if settings[name] is not code.get(name) and settings[name] != old.get(name, ...):
+                    raise InputError(
+                        f"A fork cannot change {name}, which shapes the whole run. "
+                        f"Start a new {type(self).__name__} instead."
+                    )
+            wanted = {name: value for name, value in settings.items() if name not in fixed}
+            new = self._settings_model.check(type(self).__name__, old | wanted)
+            twin = self._revive(self._snapshot(), code)
+        if step < twin.steps:
+            twin._rewind(step)
+        twin._changes = [change for change in twin._changes if change.step <= step]
+        after = {name: value for name, value in new.model_dump().items() if value != old[name]}
+        if after:
+            twin._changes.append(Change(step, {name: old[name] for name in after}, after))
+        twin._settings = new
+        twin._retune()
+        return twin
+
+    def show(self) -> Any:
+        """The live view. A run that is last in a cell shows it too."""
+        return display.show(self)
+
+    def watch(self, method: Callable[[], None]) -> None:
+        """Call a bound `method` after each piece of work, for as long as its object lives."""
+        alive = [watcher for watcher in self._watchers if watcher() not in (None, method)]
+        self._watchers = [*alive, weakref.WeakMethod(method)]
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Wrap each change to the run: one thread at a time, no Ctrl-C, and watchers told."""
+        with interrupts.held(), self.lock:
+            yield
+        for watcher in self._watchers:
+            if (method := watcher()) is not None:
+                method()
+
+    def _snapshot(self) -> Saved:
+        with self.lock:
+            saved = self._dump()
+            saved.data |= {
+                "kind": self.kind,
+                "settings": self._settings.model_dump(),
+                "changes": [list(change) for change in self._changes],
+                "takes": sorted(self._code()),
+            }
+            return saved
+
+    @classmethod
+    def _revive(cls, saved: Saved, code: dict[str, Any]) -> Self:
+        takes = saved.data["takes"]
+        for name in code:
+            if name not in takes:
+                accepted = suggest(name, takes) if takes else "It needs nothing but the path."
+                raise InputError(f"this run takes no {name}=. {accepted}")
+        if missing := [name for name in saved.data.get("needs", []) if code.get(name) is None]:
+            arguments = ", ".join(f"{name}=..." for name in missing)
+            raise InputError(
+                f"the run used your own {' and '.join(missing)}, and files hold no code. "
+                f"Pass it again: labkit.load(path, {arguments})."
+            )
+        run = cls.__new__(cls)
+        Run.__init__(run, saved.data["settings"])
+        run._changes = [Change(*change) for change in saved.data["changes"]]
+        run._restore(saved, code)
+        return run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies, and trips to other processes, take the same road as a fork."""
+        with self.lock:
+            return self._revive, (self._snapshot(), self._code())
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        return self.show()._repr_mimebundle_(**options)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} after {self.steps:,} {self.unit}{'s' * (self.steps != 1)}>"

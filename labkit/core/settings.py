@@ -1,0 +1,49 @@
+"""The frozen model that checks an algorithm's keyword arguments."""
+
+from collections.abc import Mapping
+from typing import Any, Self, get_args
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from labkit.core.errors import InputError, brief, suggest
+
+MAX_SEED = 2**62
+
+
+class Settings(BaseModel):
+    """Subclasses add fields, and name those that a fork cannot change."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+
+    def structural(self) -> set[str]:
+        """The settings that give a run its shape, and so stay fixed in a fork."""
+        return set()
+
+    @classmethod
+    def check(cls, owner: str, values: Mapping[str, Any]) -> Self:
+        """Build the settings, or raise an error that names `owner` and each bad value."""
+        plain = {
+            name: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+            for name, value in values.items()
+        }
+        try:
+            return cls.model_validate(plain)
+        except ValidationError as error:
+            problems = dict.fromkeys(cls._describe(owner, each) for each in error.errors())
+            raise InputError("\n".join(problems)) from None
+
+    @classmethod
+    def _describe(cls, owner: str, problem: Mapping[str, Any]) -> str:
+        reason = problem["msg"].removeprefix("Value error, ")
+        if not problem["loc"]:
+            return f"{owner}: {reason}."
+        name, value = str(problem["loc"][0]), problem["input"]
+        if problem["type"] == "extra_forbidden":
+            return f"{owner} has no setting {name!r}. {suggest(name, cls.model_fields)}"
+        choices = get_args(cls.model_fields[name].annotation)
+        if problem["type"] == "literal_error" and all(isinstance(each, str) for each in choices):
+            return f"{owner} has no {name} {brief(value)}. {suggest(str(value), choices)}"
+        return f"{owner} cannot take {brief(value)} for {name}: {reason[0].lower()}{reason[1:]}."
