@@ -1,0 +1,115 @@
+"""Depth-limited alpha-beta, compiled for built-in games and in Python for the rest.
+
+Scores are player 0's, so a player who moves twice needs no special case. Depth counts single
+moves. Of equally good moves the first in `order` is taken, and a win sooner before one later.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from labkit.core.jit import kernel
+from labkit.core.memory import Array
+from labkit.games.compiled import (
+    RESULT,
+    RUNNING,
+    SCORE,
+    TURN,
+    WON,
+    CompiledGame,
+    Position,
+    copy_words,
+)
+from labkit.games.protocol import Action, State
+from labkit.games.referee import Referee
+
+# One level of the compiled search's stack. `bound[player]` is what that player can already get.
+_LEVEL = np.dtype([("bound", "f8", 2), ("count", "i8"), ("next", "i8"), ("best", "i8")])
+_CHUNK = 2_000_000  # positions between two looks at Ctrl-C
+
+
+@kernel
+def _search(
+    legal: Any, play: Any, shape: Array, states: Array, actions: Array, stack: Array, level: int
+) -> int:
+    """Go on from `level` for one chunk. Returns the level reached, or -1 when finished.
+
+    states: (depth + 1, words); actions: (depth + 1, num_actions); stack: (depth + 1,).
+    """
+    depth = len(stack) - 1
+    for _ in range(_CHUNK):
+        here = stack[level]
+        if here["next"] < here["count"] and here["bound"][0] < -here["bound"][1]:
+            child = states[level + 1]
+            copy_words(states[level], child)
+            play(shape, child, actions[level, here["next"]])
+            here["next"] += 1
+            if child[RESULT] != RUNNING:
+                score = float(child[RESULT] * (WON + depth - level - 1))
+            elif level + 1 == depth:
+                score = float(child[SCORE])
+            else:
+                level += 1
+                stack[level]["count"] = legal(shape, child, actions[level])
+                stack[level]["next"] = 0
+                copy_words(here["bound"], stack[level]["bound"])
+                continue
+        elif level == 0:
+            return -1
+        else:
+            mover = states[level, TURN]
+            score = (1 - 2 * mover) * here["bound"][mover]
+            level -= 1
+        here, mover = stack[level], states[level, TURN]
+        if (1 - 2 * mover) * score > here["bound"][mover]:
+            here["bound"][mover] = (1 - 2 * mover) * score
+            here["best"] = here["next"] - 1
+    return level
+
+
+def compiled_choice(game: CompiledGame, state: Position, order: Sequence[int], depth: int) -> int:
+    """The best of the moves in `order`, by the game's own score."""
+    depth = min(depth, game.longest)
+    states = np.repeat(game.pack([state]), depth + 1, axis=0)
+    actions = np.zeros((depth + 1, game.num_actions), np.int64)
+    actions[0, : len(order)] = order
+    stack = np.zeros(depth + 1, _LEVEL)
+    stack[0] = (-math.inf, -math.inf), len(order), 0, 0
+    legal, play, _ = game.callbacks
+    level = 0
+    while level >= 0:
+        level = _search(legal, play, game.shape, states, actions, stack, level)
+    return order[int(stack[0]["best"])]
+
+
+def python_choice(
+    referee: Referee,
+    state: State,
+    order: Sequence[Action],
+    depth: int,
+    score: Callable[[State], float],
+) -> Action:
+    """The best of the moves in `order`, by `score` where the depth runs out."""
+
+    def best(state: State, moves: Sequence[Action], left: int, bound: list[float]) -> Action:
+        mover, chosen = referee.player(state), moves[0]
+        for action in moves:
+            value = (1 - 2 * mover) * worth(referee.play(state, action), left - 1, bound.copy())
+            if value > bound[mover]:
+                bound[mover], chosen = value, action
+            if bound[0] >= -bound[1]:
+                break
+        return chosen
+
+    def worth(state: State, left: int, bound: list[float]) -> float:
+        if (outcome := referee.outcome(state)) is not None:
+            return outcome * (WON + left)
+        if left == 0:
+            return score(state)
+        best(state, referee.legal(state), left, bound)
+        mover = referee.player(state)
+        return (1 - 2 * mover) * bound[mover]
+
+    return best(state, order, depth, [-math.inf, -math.inf])

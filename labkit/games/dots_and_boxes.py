@@ -1,0 +1,237 @@
+"""Dots-and-Boxes on any rectangle of up to 128 lines.
+
+Lines are numbered as in OpenSpiel: the horizontal ones row by row, then the vertical ones.
+A line's name is its column and row on the grid of dots, lines and boxes.
+
+        a  b  c  d  e
+     1  +--0--+--1--+       line 0 is b1
+     2  6     7     8       line 7 is c2
+     3  +--2--+--3--+
+     4  9    10    11
+     5  +--4--+--5--+
+"""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from string import ascii_lowercase
+
+import numpy as np
+
+from labkit.core.errors import InputError, whole_number
+from labkit.core.jit import inlined, kernel, lowest_bit
+from labkit.core.memory import Array
+from labkit.core.random import below
+from labkit.games.compiled import BOARD, RESULT, RUNNING, SCORE, TURN, WON, CompiledGame, Position
+from labkit.games.picture import Picture
+
+MAX_LINES = 128
+
+# Words of a state: the drawn lines (two words), each player's boxes, and how many those are.
+LINES, OWNED, COUNT = BOARD, BOARD + 2, BOARD + 4
+# Words of the shape: all lines (two words), the number of boxes, whether to stop early, and then
+# for each line and each of its two sides: the box's lines (two words) and the box's bit.
+ALL_LINES, BOXES, STOP_EARLY, SIDES = 0, 2, 3, 4
+
+
+@inlined
+def _closed(shape: Array, low: int, high: int, line: int, side: int) -> int:
+    """The bit of the box on one side of `line` if the lines (low, high) enclose it, else 0."""
+    at = np.uint64(SIDES + 6 * line + 3 * side)
+    missing = (shape[at] & ~low) | (shape[at + np.uint64(1)] & ~high)
+    return int(shape[at + np.uint64(2)] * (missing == 0))
+
+
+@kernel
+def _legal(shape: Array, state: Array, actions: Array) -> int:
+    count = 0
+    if state[RESULT] == RUNNING:
+        for word in range(2):
+            free = shape[ALL_LINES + word] & ~state[LINES + word]
+            while free:
+                actions[count] = 64 * word + lowest_bit(free)
+                free &= free - 1
+                count += 1
+    return count
+
+
+@kernel
+def _play(shape: Array, state: Array, line: int) -> None:
+    mover = state[TURN]
+    state[LINES + (line >> 6)] |= 1 << (line & 63)
+    first = _closed(shape, state[LINES], state[LINES + 1], line, 0)
+    second = _closed(shape, state[LINES], state[LINES + 1], line, 1)
+    if not first | second:
+        state[TURN] = 1 - mover
+        return
+    state[OWNED + mover] |= first | second
+    state[COUNT + mover] += int(first != 0) + int(second != 0)
+    lead = state[COUNT] - state[COUNT + 1]
+    left = shape[BOXES] - state[COUNT] - state[COUNT + 1]
+    winner, decided = int(lead > 0) - int(lead < 0), abs(lead) > left
+    state[SCORE] = WON * winner if decided else lead
+    if left == 0 or (decided and shape[STOP_EARLY]):
+        state[RESULT] = winner
+
+
+@kernel
+def _rollout(shape: Array, state: Array, free: Array, count: int, stream: Array) -> int:
+    """Always fills the board: stopping early would not change who wins."""
+    low, high = state[LINES], state[LINES + 1]
+    lead, sign = state[COUNT] - state[COUNT + 1], 1 - 2 * state[TURN]
+    for left in range(count, 0, -1):
+        pick = np.uint64(below(stream, left))
+        line = free[pick]
+        free[pick] = free[np.uint64(left - 1)]
+        low |= int(line < 64) << (line & 63)
+        high |= int(line >= 64) << (line & 63)
+        boxes = int(_closed(shape, low, high, line, 0) != 0)
+        boxes += int(_closed(shape, low, high, line, 1) != 0)
+        lead += sign * boxes
+        sign = sign if boxes else -sign
+    return int(lead > 0) - int(lead < 0)
+
+
+def _two_words(bits: int) -> list[int]:
+    words: list[int] = np.frombuffer(bits.to_bytes(16, "little"), "<i8").tolist()
+    return words
+
+
+def _letter(column: int) -> str:
+    return (ascii_lowercase[column // 26 - 1] if column >= 26 else "") + ascii_lowercase[
+        column % 26
+    ]
+
+
+@dataclass(frozen=True, repr=False)
+class DotsAndBoxes(CompiledGame):
+    """`rows` by `columns` boxes. Closing a box scores it and earns another move.
+
+    Play goes on to a full board, or with `stop_early` until one side has most of the boxes.
+    """
+
+    rows: int = 3
+    columns: int = 3
+    _: KW_ONLY
+    stop_early: bool = False
+
+    name = "dots_and_boxes"
+    kernels = (_legal, _play, _rollout)
+    board_words = 6
+
+    def __post_init__(self) -> None:
+        for side in ("rows", "columns"):
+            object.__setattr__(self, side, whole_number(side, getattr(self, side), 1))
+        object.__setattr__(self, "stop_early", bool(self.stop_early))
+        if self.num_actions > MAX_LINES:
+            raise InputError(
+                f"A {self.rows}x{self.columns} board has {self.num_actions} lines, and the most "
+                f"is {MAX_LINES}: 7x8 boxes, for example."
+            )
+
+    def __repr__(self) -> str:
+        early = ", stop_early=True" * self.stop_early
+        return f"DotsAndBoxes({self.rows}, {self.columns}{early})"
+
+    @property
+    def num_actions(self) -> int:
+        """The number of lines."""
+        return 2 * self.rows * self.columns + self.rows + self.columns
+
+    @property
+    def longest(self) -> int:
+        """Every line is drawn once."""
+        return self.num_actions
+
+    @cached_property
+    def cells(self) -> list[tuple[int, int]]:
+        """Each line's (row, column) on the grid where dots are even and boxes are odd."""
+        across = [(2 * r, 2 * c + 1) for r in range(self.rows + 1) for c in range(self.columns)]
+        down = [(2 * r + 1, 2 * c) for r in range(self.rows) for c in range(self.columns + 1)]
+        return across + down
+
+    @cached_property
+    def box_lines(self) -> list[int]:
+        """For each box, row by row, its four lines as bits."""
+        bit = {cell: 1 << line for line, cell in enumerate(self.cells)}
+        return [
+            bit[r - 1, c] | bit[r + 1, c] | bit[r, c - 1] | bit[r, c + 1]
+            for r in range(1, 2 * self.rows, 2)
+            for c in range(1, 2 * self.columns, 2)
+        ]
+
+    @cached_property
+    def shape(self) -> Array:
+        """The constants that the kernels read."""
+        words = [*_two_words((1 << self.num_actions) - 1), len(self.box_lines), self.stop_early]
+        for line in range(self.num_actions):
+            sides = [
+                (lines, 1 << box) for box, lines in enumerate(self.box_lines) if lines >> line & 1
+            ]
+            for lines, box_bit in [*sides, (0, 0)][:2]:
+                words += [*_two_words(lines), box_bit]
+        return np.array(words, np.int64)
+
+    def lines(self, state: Position) -> int:
+        """The drawn lines as bits."""
+        words = self.words(state)
+        return words[LINES] % 2**64 | words[LINES + 1] % 2**64 << 64
+
+    def boxes(self, state: Position) -> tuple[int, int]:
+        """How many boxes player 0 and player 1 have."""
+        words = self.words(state)
+        return words[COUNT], words[COUNT + 1]
+
+    def action_name(self, action: int) -> str:
+        """Column letter and row number, such as b1."""
+        row, column = self.cells[whole_number("action", action, 0, self.num_actions - 1)]
+        return f"{_letter(column)}{row + 1}"
+
+    def _owners(self, state: Position) -> dict[tuple[int, int], int]:
+        """The owner of each closed box, by its place on the grid."""
+        return {
+            (2 * (box // self.columns) + 1, 2 * (box % self.columns) + 1): player
+            for box in range(self.rows * self.columns)
+            for player in (0, 1)
+            if self.words(state)[OWNED + player] >> box & 1
+        }
+
+    def draw(self, state: Position) -> Picture:
+        """The board. A closed box shows its owner's colour and number."""
+        picture, drawn = Picture(2 * self.columns + 1.6, 2 * self.rows + 1.6), self.lines(state)
+        edge = 1.1
+        for (row, column), player in self._owners(state).items():
+            picture.box(edge + column - 0.8, edge + row - 0.8, 1.6, 1.6, f"player{player}")
+            picture.text(edge + column, edge + row, str(player), "#ffffff", 0.8)
+        for line, (row, column) in enumerate(self.cells):
+            x, y, dx, dy = edge + column, edge + row, column % 2, row % 2
+            if drawn >> line & 1:
+                picture.line(x - dx, y - dy, x + dx, y + dy, "ink", 0.18)
+            else:
+                picture.line(x - dx, y - dy, x + dx, y + dy, "faint", 0.06)
+                wide, high = 0.5 + 0.2 * dx - 0.2 * dy, 0.5 + 0.2 * dy - 0.2 * dx
+                picture.spot(line, x, y, (x - wide, y - high, 2 * wide, 2 * high))
+        size = min(0.5, 0.2 + 0.06 * max(self.rows, self.columns))
+        for row in range(2 * self.rows + 1):
+            picture.text(0.3, edge + row, str(row + 1), size=size)
+        for column in range(2 * self.columns + 1):
+            picture.text(edge + column, 0.3, _letter(column), size=size)
+        for row in range(0, 2 * self.rows + 1, 2):
+            for column in range(0, 2 * self.columns + 1, 2):
+                picture.disc(edge + column, edge + row, 0.16)
+        return picture
+
+    def as_text(self, state: Position) -> str:
+        """The board in plain text."""
+        drawn = self.lines(state)
+        marks = {cell: f" {player} " for cell, player in self._owners(state).items()}
+        for line, (row, column) in enumerate(self.cells):
+            if drawn >> line & 1:
+                marks[row, column] = "|" if row % 2 else "---"
+        rows = [
+            "".join(
+                marks.get((row, column), "   " if column % 2 else " " if row % 2 else "+")
+                for column in range(2 * self.columns + 1)
+            ).rstrip()
+            for row in range(2 * self.rows + 1)
+        ]
+        return "\n".join([*rows, self._status(state)])

@@ -1,0 +1,98 @@
+"""A board as a few shapes, which views, figures and notebooks all know how to draw."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+# Views swap these for the colours of their theme. Any other colour is given as "#rrggbb".
+COLOURS = {
+    "ink": "#212121",
+    "faint": "#d9d9d9",
+    "paper": "#ffffff",
+    "player0": "#00896b",
+    "player1": "#aa4499",
+}
+
+
+class Shape(NamedTuple):
+    """One SVG element: its tag, its geometry, its colour and its text."""
+
+    tag: str
+    geometry: dict[str, float]
+    colour: str
+    text: str = ""
+
+
+class Spot(NamedTuple):
+    """Where a move is marked (x, y), and the area to click (left, top, width, height)."""
+
+    x: float
+    y: float
+    area: tuple[float, float, float, float]
+
+
+@dataclass
+class Picture:
+    """What a game's `draw` can return. One unit is about one square; y grows downwards."""
+
+    width: float
+    height: float
+    shapes: list[Shape] = field(default_factory=list)
+    spots: dict[Hashable, Spot] = field(default_factory=dict)
+
+    def line(
+        self, x1: float, y1: float, x2: float, y2: float, colour: str = "ink", width: float = 0.08
+    ) -> None:
+        """A line from (x1, y1) to (x2, y2)."""
+        geometry = {"x1": x1, "y1": y1, "x2": x2, "y2": y2, "stroke-width": width}
+        self.shapes.append(Shape("line", geometry, colour))
+
+    def disc(self, x: float, y: float, radius: float, colour: str = "ink") -> None:
+        """A filled circle around (x, y)."""
+        self.shapes.append(Shape("circle", {"cx": x, "cy": y, "r": radius}, colour))
+
+    def box(self, x: float, y: float, width: float, height: float, colour: str = "faint") -> None:
+        """A filled rectangle with its top left corner at (x, y)."""
+        self.shapes.append(
+            Shape("rect", {"x": x, "y": y, "width": width, "height": height}, colour)
+        )
+
+    def text(self, x: float, y: float, text: str, colour: str = "ink", size: float = 0.3) -> None:
+        """Text centred on (x, y)."""
+        self.shapes.append(Shape("text", {"x": x, "y": y, "font-size": size}, colour, str(text)))
+
+    def spot(
+        self,
+        action: Hashable,
+        x: float,
+        y: float,
+        area: tuple[float, float, float, float] | None = None,
+    ) -> None:
+        """Make `action` clickable around (x, y), or in `area`."""
+        self.spots[action] = Spot(x, y, area or (x - 0.45, y - 0.45, 0.9, 0.9))
+
+    def elements(self) -> list[tuple[str, dict[str, Any], str]]:
+        """Each shape as (tag, SVG attributes, text)."""
+        elements = []
+        for tag, geometry, colour, text in self.shapes:
+            paint = f"var(--lk-{colour}, {COLOURS[colour]})" if colour in COLOURS else colour
+            attributes: dict[str, Any] = {name: float(size) for name, size in geometry.items()}
+            attributes["stroke" if tag == "line" else "fill"] = paint
+            if tag == "text":
+                attributes |= {"text-anchor": "middle", "dominant-baseline": "central"}
+            elements.append((tag, attributes, text))
+        return elements
+
+    def _repr_svg_(self) -> str:
+        svg = ElementTree.Element(
+            "svg",
+            xmlns="http://www.w3.org/2000/svg",
+            viewBox=f"0 0 {self.width:g} {self.height:g}",
+            height="200",
+            style="background: white; font-family: sans-serif",
+        )
+        for tag, attributes, text in self.elements():
+            written = {name: str(value) for name, value in attributes.items()}
+            ElementTree.SubElement(svg, tag, written).text = text
+        return ElementTree.tostring(svg, encoding="unicode")

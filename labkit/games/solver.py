@@ -1,0 +1,122 @@
+"""Exact play: what each position is worth, and which moves keep that."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, overload
+
+from labkit.core import memory
+from labkit.core.errors import InputError, TooLargeError, brief, whole_number
+from labkit.core.progress import Progress
+from labkit.games.connect_four import ConnectFour
+from labkit.games.dots_and_boxes import DotsAndBoxes
+from labkit.games.dots_solver import DotsSolution
+from labkit.games.protocol import MAX_MOVES, Action, Game, State
+from labkit.games.referee import Referee
+from labkit.games.solution import Solution
+
+_BYTES_A_STATE = 400
+
+
+@dataclass
+class _Frame:
+    """A position whose moves are being tried."""
+
+    state: State
+    sign: int  # 1 if player 0 is to move, else -1
+    untried: Iterator[Action]
+    best: float = -2.0  # for the mover
+
+
+class MemoSolution(Solution):
+    """Minimax over any small game, remembering each position that it has met."""
+
+    def __init__(self, game: Game, state: State, max_states: int) -> None:
+        super().__init__(game)
+        self._max_states = max_states
+        self._known: dict[State, float] = {}  # for player 0
+        self.value(self._referee.start(state))
+
+    def _for_player_0(self, state: State) -> float:
+        if state not in self._known:
+            self._refuse_if_hopeless(state)
+            with Progress("Solving", "positions", None) as bar:
+                self._search(state, bar)
+        return self._known[state]
+
+    def _refuse_if_hopeless(self, state: State) -> None:
+        if isinstance(self.game, ConnectFour) and self.game.outcome(state) is None:
+            free = sum(row.count(None) for row in self.game.grid(state))
+            if 2**free > 64 * self._max_states:  # each free cell about doubles the positions
+                raise self._too_large(f"With {free} free cells, Connect Four")
+
+    def _too_large(self, what: str) -> TooLargeError:
+        return TooLargeError(
+            f"{what} has too many positions to solve within max_states={self._max_states:,}. "
+            "Solve from a later position with solve(game, state), or raise max_states."
+        )
+
+    def _search(self, start: State, bar: Progress) -> None:
+        """Depth first, on a stack of its own, so that long games don't overflow Python's."""
+        referee, known = self._referee, self._known
+        stack: list[_Frame] = []
+        on_stack: set[State] = set()
+
+        def enter(state: State) -> None:
+            if state in on_stack:
+                raise InputError(
+                    f"{referee.title} can return to {brief(state)}, so a game may never end. "
+                    "Count moves in the state and call a draw."
+                )
+            if len(stack) >= MAX_MOVES:
+                raise referee.endless(MAX_MOVES, state)
+            if len(known) >= self._max_states:
+                raise self._too_large(referee.title)
+            if (outcome := referee.outcome(state)) is not None:
+                leave(state, outcome)
+            else:
+                on_stack.add(state)
+                stack.append(
+                    _Frame(state, 1 - 2 * referee.player(state), iter(referee.legal(state)))
+                )
+
+        def leave(state: State, value: float) -> None:
+            known[state] = value
+            if stack:
+                stack[-1].best = max(stack[-1].best, stack[-1].sign * value)
+
+        enter(start)
+        while stack:
+            frame = stack[-1]
+            action = next(frame.untried, frame)
+            if action is frame or frame.best == 1:  # nothing beats a win
+                on_stack.remove(stack.pop().state)
+                leave(frame.state, frame.sign * frame.best)
+                bar.update(len(known))
+            elif (child := referee.play(frame.state, action)) in known:
+                leave(child, known[child])
+            else:
+                enter(child)
+
+
+@overload
+def solve(
+    game: DotsAndBoxes, state: State = ..., *, max_states: int | None = ...
+) -> DotsSolution: ...  # type: ignore[overload-overlap]
+@overload
+def solve(game: Any, state: State = ..., *, max_states: int | None = ...) -> Solution: ...
+def solve(game: Any, state: State = None, *, max_states: int | None = None) -> Solution:
+    """Solve `game` from its start, or only from `state` on.
+
+    `max_states` bounds the work. By default it is 2**24 for Dots-and-Boxes, which allows 24 free
+    lines, and a million for any other game.
+    """
+    referee = Referee(game)
+    if max_states is not None:
+        max_states = whole_number("max_states", max_states, 1)
+    if isinstance(game, DotsAndBoxes):
+        return DotsSolution(game, referee.start(state), max_states or 2**24)
+    max_states = max_states or 1_000_000
+    memory.require(
+        max_states * _BYTES_A_STATE, f"Solving {max_states:,} positions", "Lower max_states."
+    )
+    return MemoSolution(referee.game, state, max_states)

@@ -1,0 +1,92 @@
+"""Games and states as JSON, for saved files."""
+
+import dataclasses
+from typing import Any
+
+from labkit.core.errors import InputError, brief
+from labkit.games.compiled import CompiledGame, Position
+from labkit.games.connect_four import ConnectFour
+from labkit.games.dots_and_boxes import DotsAndBoxes
+from labkit.games.openspiel import OpenSpielGame, OpenSpielState
+from labkit.games.protocol import Game, State
+from labkit.games.referee import as_game
+from labkit.games.tic_tac_toe import TicTacToe
+
+_BUILT_IN = {game.name: game for game in (DotsAndBoxes, ConnectFour, TicTacToe)}
+
+
+def dump_game(game: Any) -> dict[str, Any] | None:
+    """What rebuilds `game`, or None if it is the user's own code."""
+    if type(game) in _BUILT_IN.values():
+        return {"name": game.name, "arguments": dataclasses.asdict(game)}
+    if type(game) is OpenSpielGame:
+        return {"name": "openspiel", "arguments": {"game": str(game.raw)}}
+    return None
+
+
+def restore_game(data: dict[str, Any] | None, given: Any) -> Game:
+    """The game in a file. One that the caller gives too must be the same."""
+    if data is None:
+        return as_game(given)
+    kind: Any = OpenSpielGame if data["name"] == "openspiel" else _BUILT_IN[data["name"]]
+    if given is None:
+        return as_game(kind(**data["arguments"]))
+    if dump_game(game := as_game(given)) != data:
+        raise InputError(f"the run is of {kind(**data['arguments'])!r}, not of {brief(game)}.")
+    return game
+
+
+def _fields(value: Any) -> list[Any] | None:
+    """The constructor's arguments, if `value` is a named tuple or a plain dataclass."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return list(value)
+    if dataclasses.is_dataclass(value):
+        fields = dataclasses.fields(value)
+        if all(field.init and not field.kw_only for field in fields):
+            return [getattr(value, field.name) for field in fields]
+    return None
+
+
+def _to_json(value: Any) -> Any:
+    if type(value) in (int, float, str, bool, type(None)):
+        return value
+    if type(value) is tuple:
+        return [_to_json(each) for each in value]
+    if type(value) is frozenset:
+        return {"set": [_to_json(each) for each in value]}
+    raise TypeError
+
+
+def _from_json(data: Any) -> Any:
+    if isinstance(data, dict):
+        return frozenset(map(_from_json, data["set"]))
+    return tuple(map(_from_json, data)) if isinstance(data, list) else data
+
+
+def dump_state(game: Game, state: State, *, initial: bool = False) -> dict[str, Any] | None:
+    """What rebuilds `state`, or None if only the user's own code can."""
+    if isinstance(game, CompiledGame):
+        return {"words": list(state.words)}
+    if isinstance(state, OpenSpielState):
+        return {"moves": state.raw.history()}
+    try:
+        fields = _fields(state)
+        if fields is not None and type(state) is type(game.initial()):
+            return {"fields": _to_json(tuple(fields))}
+        return {"value": _to_json(state)}
+    except TypeError:
+        return {} if initial or state == game.initial() else None
+
+
+def restore_state(game: Game, data: dict[str, Any]) -> State:
+    """What `dump_state` stored."""
+    state = game.initial()
+    if "words" in data and isinstance(game, CompiledGame):
+        if len(data["words"]) != len(state.words) or data["words"][0] not in (0, 1):
+            raise InputError(f"the saved state is not one of {game!r}.")
+        return Position(game, tuple(data["words"]))
+    if "fields" in data:
+        return type(state)(*_from_json(data["fields"]))
+    for action in data.get("moves", ()):
+        state = game.play(state, action)
+    return _from_json(data["value"]) if "value" in data else state
