@@ -1,0 +1,154 @@
+"""One choice of a search or a bandit: the numbers behind it, and a sentence that says why."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from labkit.core.memory import Array
+from labkit.games.protocol import Action
+from labkit.search.custom import Terms
+from labkit.search.rules import N, P, Q
+
+
+@dataclass(frozen=True, repr=False)
+class Choice:
+    """Every legal move has a score, the sum of its terms. The highest won; ties go to the first.
+
+    All numbers are those from just before the choice, and from the chooser's side.
+    """
+
+    action: Action
+    scores: dict[Action, float]
+    terms: dict[str, dict[Action, float]]
+    visits: dict[Action, float]
+    priors: dict[Action, float]
+    means: dict[Action, float]
+    names: dict[Action, str]
+    rule: str  # "hand" if a person chose, whatever the scores
+    node: int = 0
+    player: int = 0
+
+    @classmethod
+    def of(
+        cls,
+        slot: int,
+        actions: Sequence[Action],
+        names: Sequence[str],
+        table: Array,
+        terms: Terms,
+        rule: str,
+        node: int = 0,
+        player: int = 0,
+    ) -> Self:
+        """Read a choice off a rule's table and terms."""
+
+        def by_action(row: Array) -> dict[Action, float]:
+            return dict(zip(actions, (row[: len(actions)] + 0.0).tolist(), strict=True))
+
+        return cls(
+            actions[slot],
+            by_action(terms.scores()),
+            {name: by_action(row) for name, row in zip(terms.names, terms.values, strict=True)},
+            {a: int(n) if n.is_integer() else n for a, n in by_action(table[N]).items()},
+            by_action(table[P]),
+            by_action(table[Q]),
+            dict(zip(actions, names, strict=True)),
+            rule,
+            node,
+            player,
+        )
+
+    @property
+    def why(self) -> str:
+        """One sentence in plain words."""
+        return f"Chose {self.names[self.action]}: {self.reason}."
+
+    @property
+    def reason(self) -> str:
+        """The sentence, after its colon."""
+        chosen, scores = self.action, self.scores
+        others = [action for action in scores if action != chosen]
+        if self.rule == "hand":
+            return "it was picked by hand"
+        if not others:
+            return "it is the only option"
+        rival = max(others, key=scores.__getitem__)
+        tied = sum(scores[action] == scores[chosen] for action in others)
+        if scores[chosen] == math.inf and self.rule != "custom":
+            if self.rule == "epsilon" and self.visits[chosen]:
+                return "the coin came up “explore”, and this arm was drawn at random"
+            rest = f" ({tied} more waiting)" if tied else ""
+            return f"it has never been tried, so its bonus is infinite{rest}"
+        if tied:
+            return (
+                f"it ties with {tied} more at {_number(scores[chosen])}, and ties go to the first"
+            )
+        if self.rule == "gumbel" and scores[rival] == -math.inf:
+            return "it is the only move still due a visit in this round of halving"
+        if self.rule == "thompson":
+            pair = _pair(scores[chosen], scores[rival], self.names[rival])
+            return f"the draw from what is believed about it came out highest {pair}"
+        if self.rule in ("custom", "gumbel"):
+            return self._by_terms(rival)
+        return self._by_bonus(rival, max(others, key=self.means.__getitem__))
+
+    def _by_bonus(self, runner_up: Action, best_mean: Action) -> str:
+        """Against the option with the best average, if the bonus overturned that."""
+        chosen, q, bonus = self.action, self.terms["Q"], self.terms["U"]
+        rival = best_mean if q[best_mean] > q[chosen] else runner_up
+        name = self.names[rival]
+        if q[chosen] > q[rival]:
+            lead = f"its average is the best {_pair(q[chosen], q[rival], name)}"
+            if bonus[rival] <= bonus[chosen]:
+                return lead
+            return f"{lead}, and {name}'s larger bonus {_pair(bonus[rival], bonus[chosen])} does not close the gap"
+        causes = []
+        if self.visits[chosen] < self.visits[rival]:
+            times = "time" if self.visits[chosen] == 1 else "times"
+            causes += [
+                f"it was tried {_count(self.visits[chosen])} {times} against {_count(self.visits[rival])}"
+            ]
+        if self.rule == "puct" and self.priors[chosen] > self.priors[rival]:
+            causes += [f"its prior is higher {_pair(self.priors[chosen], self.priors[rival])}"]
+        cause = " and ".join(causes)
+        if q[chosen] == q[rival]:
+            return f"it is level with {name} on Q ({_number(q[chosen])}), and {cause}, so its bonus is larger"
+        noun = "average" if self.visits[chosen] and self.visits[rival] else "Q"
+        return f"its {noun} is lower than {name}'s {_pair(q[chosen], q[rival])}, but {cause}, so its bonus is larger"
+
+    def _by_terms(self, rival: Action) -> str:
+        """Against the runner-up, by the terms that differ most."""
+        chosen = self.action
+        gaps = {
+            name: 0.0 if term[chosen] == term[rival] else term[chosen] - term[rival]
+            for name, term in self.terms.items()
+        }
+        most, least = max(gaps, key=gaps.__getitem__), min(gaps, key=gaps.__getitem__)
+        lead = f"it leads {self.names[rival]} on {most} {_pair(self.terms[most][chosen], self.terms[most][rival])}"
+        if gaps[least] >= 0:
+            return lead
+        return f"{lead}, and so wins despite {least} {_pair(self.terms[least][chosen], self.terms[least][rival])}"
+
+    def __repr__(self) -> str:
+        return f"<{self.why}>"
+
+
+def _number(value: float, digits: int = 2) -> str:
+    text = f"{value:.{digits}f}".replace("inf", "∞")
+    return (
+        text.lstrip("-")
+        if value < 0 and float(f"{value:.{digits}f}") == 0
+        else text.replace("-", "−")
+    )
+
+
+def _count(visits: float) -> str:
+    return f"{visits:,}" if isinstance(visits, int) else f"{visits:,.1f}"
+
+
+def _pair(first: float, second: float, owner: str = "") -> str:
+    """Two numbers, with enough digits to tell them apart."""
+    digits = next((d for d in range(2, 7) if _number(first, d) != _number(second, d)), 2)
+    whose = f" for {owner}" if owner else ""
+    return f"({_number(first, digits)} against {_number(second, digits)}{whose})"

@@ -1,0 +1,221 @@
+"""Monte Carlo tree search as a run: one step is one simulation."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from labkit.core import interrupts
+from labkit.core.errors import InputError
+from labkit.core.files import Saved
+from labkit.core.memory import Array, Log
+from labkit.core.run import Run
+from labkit.games.protocol import Action, Game, State, index_of
+from labkit.games.referee import Referee
+from labkit.search.custom import Rule, TermLog
+from labkit.search.driver import Driver, Root, new_log
+from labkit.search.evaluation import Evaluator
+from labkit.search.mcts_trace import MCTSTrace
+from labkit.search.python_walker import Place
+from labkit.search.settings import MCTSSettings, split_rule
+from labkit.search.tree import ROOT_MOVE, SIMULATION
+
+
+class Simulation(NamedTuple):
+    """One step of a search."""
+
+    step: int
+    action: Action  # the move it made at the root
+    depth: int  # how many moves down its leaf was
+    value: float  # the leaf's value, for the player to move at the root
+
+
+class MCTS(Run[MCTSSettings, Simulation]):
+    """A search for the best move in `state`, by default the game's initial one.
+
+    rule: "uct", "puct", "gumbel" (with `budget=`), or a function from an `Option` to named terms.
+    evaluator: a function from states to (priors, values). Without one, priors are even and a
+        leaf is valued by one random rollout.
+    settings: c=1.4, seed=0, trace=True, budget, untried, noise, noise_alpha, considered,
+        gumbel_scale and max_moves; see `MCTSSettings`.
+    """
+
+    kind = "mcts"
+    unit = "simulation"
+    _settings_model = MCTSSettings
+
+    def __init__(
+        self,
+        game: Game,
+        state: State = None,
+        *,
+        rule: str | Rule = "uct",
+        evaluator: Evaluator | None = None,
+        **settings: Any,
+    ) -> None:
+        name, function = split_rule(rule)
+        super().__init__({"rule": name, **settings})
+        referee = Referee(game)
+        state = referee.running(state, "search for")
+        self._set_up(Driver.plant(referee, [state], evaluator, function, self.settings), new_log())
+        self._note_root(Place.of(referee, state))
+
+    def _set_up(self, driver: Driver, log: Log) -> None:
+        self._driver, self._log = driver, log
+        self._roots: list[Root] = []
+        self._trace: MCTSTrace | None = None
+        if driver.rule is not None and self.settings.trace:
+            driver.terms = TermLog()
+
+    def _note_root(self, place: Place) -> None:
+        trees = self._driver.trees
+        node, moves = int(trees.heads[0]["root"]), trees.root_moves[0, : len(place.actions)].copy()
+        self._roots.append(
+            Root(self.steps, node, place, int(trees.nodes[0, node]["player"]), moves)
+        )
+
+    @property
+    def steps(self) -> int:
+        """The number of simulations so far."""
+        return len(self._log)
+
+    @property
+    def done(self) -> bool:
+        """Whether the budget is spent, or `advance` has ended the game."""
+        return self._driver.remaining <= 0
+
+    @property
+    def game(self) -> Game:
+        """The game."""
+        return self._driver.referee.game
+
+    @property
+    def state(self) -> State:
+        """The state at the root."""
+        return self._roots[-1].place.state
+
+    @property
+    def trace(self) -> MCTSTrace:
+        """The search's past: `tree(step)` and `explain(step)`."""
+        if not self.settings.trace:
+            raise InputError(
+                "This search was made with trace=False, so it cannot be rewound or shown. "
+                "The same seed with trace=True builds the same tree."
+            )
+        if self._trace is None:
+            self._trace = MCTSTrace(self)
+        return self._trace
+
+    def _at_root(self, column: str) -> dict[Action, Any]:
+        with self.lock:
+            summary, _ = self._driver.summary()
+            return dict(
+                zip(self._roots[-1].place.actions, summary[column][0].tolist(), strict=False)
+            )
+
+    @property
+    def visits(self) -> dict[Action, int]:
+        """How often each legal move at the root has been tried."""
+        return self._at_root("visits")
+
+    @property
+    def values(self) -> dict[Action, float]:
+        """The mean result of each move that has been tried, for the player to move."""
+        with self.lock:
+            visits = self.visits
+            return {action: q + 0.0 for action, q in self._at_root("q").items() if visits[action]}
+
+    @property
+    def priors(self) -> dict[Action, float]:
+        """Each move's prior, with any noise mixed in."""
+        return self._at_root("prior")
+
+    @property
+    def policy(self) -> dict[Action, float]:
+        """The search's improvement on the prior: shares of visits, or Gumbel's improved policy."""
+        return self._at_root("policy")
+
+    @property
+    def best_action(self) -> Action:
+        """The move to play: the most visited, or under Gumbel the survivor of the halving."""
+        with self.lock:
+            self._driver.referee.running(self.state, "choose")
+            return self._roots[-1].place.actions[self._driver.summary()[1][0]]
+
+    def advance(self, action: Action) -> "MCTS":
+        """Play `action`, and search on from there with all that is known below it."""
+        with self._changing():
+            referee, place = self._driver.referee, self._roots[-1].place
+            with interrupts.allowed():
+                slot = index_of(action, place.actions, referee.namer(place.state))
+                after = place.after(referee, slot)
+            self._driver.advance(np.array([slot]), keep=self.settings.trace)
+            self._note_root(after)
+        return self
+
+    def _admit(self, steps: int | None) -> None:
+        self._driver.admit(steps, SIMULATION.itemsize)
+
+    def _advance(self, limit: int) -> None:
+        self._driver.simulate(limit, self._log)
+
+    def _retune(self) -> None:
+        self._driver.tune(self.settings)
+
+    def _record(self) -> Simulation:
+        root, (value, _, depth, slot) = self._roots[-1], self._log.rows[-1].item()
+        return Simulation(
+            self.steps, root.place.actions[slot], depth, (1 - 2 * root.player) * value + 0.0
+        )
+
+    def _columns(self) -> dict[str, Array]:
+        rows, roots = self._log.rows, self._roots
+        every = [action for root in roots for action in root.place.actions]
+        plain = all(type(action) is int and abs(action) < 2**63 for action in every)
+        actions = np.fromiter(every, np.int64 if plain else object, len(every))
+        counts = np.diff([*(root.step for root in roots), self.steps])
+        offsets = np.cumsum([0, *(len(root.place.actions) for root in roots[:-1])])
+        return {
+            "step": np.arange(1, self.steps + 1),
+            "action": actions[np.repeat(offsets, counts) + rows["slot"]],
+            "depth": rows["depth"].astype(np.int64),
+            "value": np.repeat([1 - 2 * root.player for root in roots], counts) * rows["value"]
+            + 0.0,
+        }
+
+    def _code(self) -> dict[str, Any]:
+        return self._driver.code("state", self._driver.starts[0])
+
+    def _dump(self) -> Saved:
+        saved = self._driver.dump("state")
+        saved.put_records("log", self._log.rows)
+        saved.put_records("past_root_moves", np.concatenate([root.moves for root in self._roots]))
+        saved.data["roots"] = [[root.step, root.node, root.player] for root in self._roots]
+        if self._driver.terms is not None:
+            self._driver.terms.dump(saved)
+        return saved
+
+    def _restore(self, saved: Saved, code: dict[str, Any]) -> None:
+        starts = None if code.get("state") is None else [code["state"]]
+        driver = Driver.restore(saved, code, starts, self.settings)
+        self._set_up(driver, Log(saved.records("log", SIMULATION)))
+        if driver.terms is not None:
+            driver.terms.restore(saved)
+        moves, places = (
+            saved.records("past_root_moves", ROOT_MOVE),
+            [Place.of(driver.referee, driver.starts[0])],
+        )
+        for slots in driver.played:
+            places.append(places[-1].after(driver.referee, int(slots[0])))
+        for (step, node, player), place in zip(saved.data["roots"], places, strict=True):
+            own, moves = np.split(moves, [len(place.actions)])
+            self._roots.append(Root(step, node, place, player, own))
+        leaves, size = self._log.rows["leaf"], driver.trees.heads[0]["nodes"]
+        if self.settings.trace and not np.all((leaves > 0) & (leaves < size)):
+            raise InputError("its log names nodes that its tree lacks.")
+
+    def _rewind(self, step: int) -> None:
+        stats, driver = self.trace._stats_after(step), self._driver
+        self._roots = [root for root in self._roots if root.step <= step]
+        self._trace = None
+        self._log.truncate(step)
+        driver.rewind(step, stats, self._roots)
