@@ -37,7 +37,8 @@ def held() -> Iterator[None]:
     """Keep Ctrl-C waiting until `check()`, `allowed()` or the end of the block."""
     # Only the main thread gets signals, and a handler of the user's own stays in charge.
     install = (
-        threading.current_thread() is threading.main_thread()
+        not _state.holding
+        and threading.current_thread() is threading.main_thread()
         and signal.getsignal(signal.SIGINT) is signal.default_int_handler
     )
     was_holding, _state.holding = _state.holding, True

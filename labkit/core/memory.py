@@ -1,5 +1,6 @@
 """Arrays that grow, and refusing those that would not fit."""
 
+import math
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -40,11 +41,12 @@ def grown(array: Array, used: int, needed: int, what: str) -> Array:
     if needed <= array.shape[-1]:
         return array
     shape = (*array.shape[:-1], max(needed, array.shape[-1] * 3 // 2))
-    require(np.prod(shape, dtype=float) * array.itemsize, what, "The run so far is intact.")
+    require(math.prod(shape) * array.itemsize, what, "The run so far is intact.")
     larger = np.empty(shape, array.dtype)
     # Copied as bytes: numpy copies records field by field, ten times slower.
     kept = used * array.itemsize
-    larger.view(np.uint8)[..., :kept] = array.view(np.uint8)[..., :kept]
+    if kept:
+        larger.view(np.uint8)[..., :kept] = array.view(np.uint8)[..., :kept]
     return larger
 
 

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from labkit.core import display, files, interrupts
-from labkit.core.errors import InputError, brief, suggest, whole_number
+from labkit.core.errors import InputError, LabkitError, brief, suggest, whole_number
 from labkit.core.files import PathLike, Saved
 from labkit.core.lock import TurnLock
 from labkit.core.memory import Array
@@ -83,8 +83,8 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         """The arguments that a fork shares with its parent and that a file may not hold."""
         return {}
 
-    def _admit(self, steps: int | None) -> None:
-        """Refuse a run of exactly `steps` more steps (None: until done) that cannot finish."""
+    def _reserve(self, steps: int | None) -> None:
+        """Prepare for exactly `steps` more steps (None: until done), or refuse them."""
 
     def _rewind(self, step: int) -> None:
         """Forget everything after `step`."""
@@ -149,7 +149,8 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         if until is not None and not callable(until):
             raise InputError(f"until must be a function of a step's record, not {brief(until)}.")
         if seconds is None and until is None and stop is None:
-            self._admit(steps)
+            with self.lock:
+                self._reserve(steps)
         if checkpoint is not None:
             files.writable(checkpoint)
 
@@ -264,7 +265,11 @@ class Run(ABC, Generic[SettingsT, RecordT]):
             return self._revive, (self._snapshot(), self._code())
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        return self.show()._repr_mimebundle_(**options)
+        try:
+            view = self.show()
+        except LabkitError:  # being last in a cell is no reason for an error
+            return {"text/plain": repr(self)}
+        return view._repr_mimebundle_(**options)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} after {self.steps:,} {self.unit}{'s' * (self.steps != 1)}>"

@@ -21,7 +21,7 @@ _ATOMS = (int, float, str, bytes, type(None), enum.Enum, np.number, np.bool_)
 
 def as_game(game: Any) -> Game:
     """`game` itself if it has the five methods; a `pyspiel.Game` comes back wrapped."""
-    if "pyspiel" in sys.modules and isinstance(game, sys.modules["pyspiel"].Game):
+    if (pyspiel := sys.modules.get("pyspiel")) and isinstance(game, pyspiel.Game):
         return OpenSpielGame(game)
     if isinstance(game, type):
         raise InputError(f"{game.__name__} is a class. Pass a game: {game.__name__}().")
@@ -137,7 +137,7 @@ class Referee:
         return actions
 
     def play(self, state: State, action: Action, *, guard: bool = True) -> State:
-        """The state after a legal action. With `guard`, `state` is safe from a game that mutates."""
+        """The state after a legal action. `guard` catches a game that mutates `state`."""
         lent = state
         if guard and not self._trusted and not _is_frozen(state):
             lent = self._lend(state)

@@ -46,6 +46,7 @@ class Pull(NamedTuple):
     step: int
     arm: int
     reward: int  # 0 or 1
+    earned: int  # all rewards so far
     regret: float  # expected reward lost so far, against always pulling the best arm
     by_hand: bool
 
@@ -118,9 +119,11 @@ class Bandit(Run[BanditSettings, Pull]):
     def record(self, step: int) -> Pull:
         """The record of one pull."""
         with self.lock:
+            if not self.steps:
+                raise InputError("There has been no pull yet. Call run() or step() first.")
             step = whole_number("step", step, 1, self.steps)
-            regret, arm, reward, by_hand = self._log.rows[step - 1].item()
-            return Pull(step, arm, reward, regret, by_hand)
+            regret, earned, arm, reward, by_hand = self._log.rows[step - 1].item()
+            return Pull(step, arm, reward, earned, regret, by_hand)
 
     def arms(self, step: int | None = None) -> Arms:
         """The arms after `step`, by default the latest."""
@@ -186,7 +189,7 @@ class Bandit(Run[BanditSettings, Pull]):
         self._log.keep(1)
         self._pull(self._arms, self._log.rows, step, given=True)
 
-    def _admit(self, steps: int | None) -> None:
+    def _reserve(self, steps: int | None) -> None:
         if self.done:
             return
         if steps is None:
@@ -212,6 +215,7 @@ class Bandit(Run[BanditSettings, Pull]):
             "step": np.arange(1, self.steps + 1),
             "arm": rows["arm"].astype(np.int64),
             "reward": rows["reward"].astype(np.int64),
+            "earned": rows["earned"].copy(),
             "regret": rows["regret"].copy(),
             "by_hand": rows["by_hand"].copy(),
         }

@@ -13,7 +13,10 @@ CHOICE, REWARD, DRIFT = range(3)  # what a random stream is for
 
 # `weight` and `wins` are the pulls and the rewards, each faded by the discount.
 ARM = np.dtype([("chance", "f8"), ("weight", "f8"), ("wins", "f8"), ("pulls", "i8")])
-PULL = np.dtype([("regret", "f8"), ("arm", "i4"), ("reward", "i1"), ("by_hand", "?")], align=True)
+PULL = np.dtype(
+    [("regret", "f8"), ("earned", "i8"), ("arm", "i4"), ("reward", "i1"), ("by_hand", "?")],
+    align=True,
+)
 TUNING = np.dtype(
     [
         ("rule", "i8"),
@@ -75,6 +78,7 @@ def pull_arms(
             arm["weight"] *= settings["discount"]
             arm["wins"] *= settings["discount"]
         record["regret"] = (log[step - 1]["regret"] if step else 0.0) + (best - pulled["chance"])
+        record["earned"] = (log[step - 1]["earned"] if step else 0) + record["reward"]
         pulled["weight"] += 1
         pulled["wins"] += record["reward"]
         pulled["pulls"] += 1

@@ -81,14 +81,12 @@ class Choice:
             rest = f" ({tied} more waiting)" if tied else ""
             return f"it has never been tried, so its bonus is infinite{rest}"
         if tied:
-            return (
-                f"it ties with {tied} more at {_number(scores[chosen])}, and ties go to the first"
-            )
+            return f"it ties with {tied} more at {number(scores[chosen])}, and ties go to the first"
         if self.rule == "gumbel" and scores[rival] == -math.inf:
             return "it is the only move still due a visit in this round of halving"
         if self.rule == "thompson":
             pair = _pair(scores[chosen], scores[rival], self.names[rival])
-            return f"the draw from what is believed about it came out highest {pair}"
+            return f"a plausible chance was drawn for each arm, and its draw won {pair}"
         if self.rule in ("custom", "gumbel"):
             return self._by_terms(rival)
         return self._by_bonus(rival, max(others, key=self.means.__getitem__))
@@ -102,20 +100,22 @@ class Choice:
             lead = f"its average is the best {_pair(q[chosen], q[rival], name)}"
             if bonus[rival] <= bonus[chosen]:
                 return lead
-            return f"{lead}, and {name}'s larger bonus {_pair(bonus[rival], bonus[chosen])} does not close the gap"
-        causes = []
-        if self.visits[chosen] < self.visits[rival]:
-            times = "time" if self.visits[chosen] == 1 else "times"
-            causes += [
-                f"it was tried {_count(self.visits[chosen])} {times} against {_count(self.visits[rival])}"
-            ]
+            gap = _pair(bonus[rival], bonus[chosen])
+            return f"{lead}, and {name}'s larger bonus {gap} does not close the gap"
+        causes, own, theirs = [], self.visits[chosen], self.visits[rival]
+        if own < theirs and self.rule == "discounted":
+            causes += [f"its pulls have faded to {own:,.1f} against {theirs:,.1f}"]
+        elif own < theirs:
+            causes += [f"it was tried {own:,} time{'s' * (own != 1)} against {theirs:,}"]
         if self.rule == "puct" and self.priors[chosen] > self.priors[rival]:
             causes += [f"its prior is higher {_pair(self.priors[chosen], self.priors[rival])}"]
-        cause = " and ".join(causes)
+        cause = " and ".join(causes) or "its counts differ a little"
+        noun = "average" if own and theirs else "Q"
         if q[chosen] == q[rival]:
-            return f"it is level with {name} on Q ({_number(q[chosen])}), and {cause}, so its bonus is larger"
-        noun = "average" if self.visits[chosen] and self.visits[rival] else "Q"
-        return f"its {noun} is lower than {name}'s {_pair(q[chosen], q[rival])}, but {cause}, so its bonus is larger"
+            standing = f"its {noun} equals {name}'s ({number(q[chosen])}), and"
+        else:
+            standing = f"its {noun} is lower than {name}'s {_pair(q[chosen], q[rival])}, but"
+        return f"{standing} {cause}, so its bonus is larger"
 
     def _by_terms(self, rival: Action) -> str:
         """Against the runner-up, by the terms that differ most."""
@@ -125,30 +125,26 @@ class Choice:
             for name, term in self.terms.items()
         }
         most, least = max(gaps, key=gaps.__getitem__), min(gaps, key=gaps.__getitem__)
-        lead = f"it leads {self.names[rival]} on {most} {_pair(self.terms[most][chosen], self.terms[most][rival])}"
-        if gaps[least] >= 0:
-            return lead
-        return f"{lead}, and so wins despite {least} {_pair(self.terms[least][chosen], self.terms[least][rival])}"
+        ahead, behind = (_pair(self.terms[t][chosen], self.terms[t][rival]) for t in (most, least))
+        lead = f"it leads {self.names[rival]} on {most} {ahead}"
+        return lead if gaps[least] >= 0 else f"{lead}, and so wins despite {least} {behind}"
 
     def __repr__(self) -> str:
         return f"<{self.why}>"
 
 
-def _number(value: float, digits: int = 2) -> str:
-    text = f"{value:.{digits}f}".replace("inf", "∞")
-    return (
-        text.lstrip("-")
-        if value < 0 and float(f"{value:.{digits}f}") == 0
-        else text.replace("-", "−")
-    )
+def number(value: float, digits: int = 2) -> str:
+    """A number as the sentences write it."""
+    return f"{value:z.{digits}f}".replace("inf", "∞").replace("-", "−")
 
 
-def _count(visits: float) -> str:
-    return f"{visits:,}" if isinstance(visits, int) else f"{visits:,.1f}"
+def digits_apart(first: float, second: float, most: int = 6) -> int:
+    """The decimals that tell two numbers apart, or two if `most` don't."""
+    return next((d for d in range(2, most + 1) if number(first, d) != number(second, d)), 2)
 
 
 def _pair(first: float, second: float, owner: str = "") -> str:
     """Two numbers, with enough digits to tell them apart."""
-    digits = next((d for d in range(2, 7) if _number(first, d) != _number(second, d)), 2)
+    digits = digits_apart(first, second)
     whose = f" for {owner}" if owner else ""
-    return f"({_number(first, digits)} against {_number(second, digits)}{whose})"
+    return f"({number(first, digits)} against {number(second, digits)}{whose})"

@@ -13,7 +13,7 @@ from labkit.core.jit import inlined, kernel
 from labkit.core.memory import Array
 from labkit.games.compiled import RESULT, TURN, CompiledGame, Position, Positions, copy_words
 from labkit.search.selection import ROLLOUT, ROOT_ROLLOUT, descend, descend_all
-from labkit.search.tree import NONE, Tree, Trees, finish, is_active, tree_at
+from labkit.search.tree import NONE, Tree, Trees, finish, remaining, tree_at
 
 
 class _Work(NamedTuple):
@@ -66,8 +66,8 @@ def _simulate(
         for i in range(len(trees.heads)):
             tree = tree_at(trees, i)
             records[step, i]["depth"] = 0
-            if is_active(tree):
-                descend(tree)
+            if remaining(tree):
+                descend(trees, i)
                 if tree.leaf["node"] == NONE:
                     _reach(legal, play, work, tree, i)
                     _roll_out(rollout, work, tree, i, ROLLOUT, tree.head["steps"])

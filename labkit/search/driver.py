@@ -24,7 +24,16 @@ from labkit.search.evaluation import Evaluator, evaluate
 from labkit.search.python_walker import Place, PythonWalker
 from labkit.search.selection import SUMMARY, move_roots, summarise
 from labkit.search.settings import SearchSettings
-from labkit.search.tree import EDGE, NODE, NONE, SIMULATION, STATS, finish_all, prune
+from labkit.search.tree import (
+    EDGE,
+    NODE,
+    NONE,
+    SIMULATION,
+    STATS,
+    finish_all,
+    most_remaining,
+    prune,
+)
 
 _CHUNK = 16_384  # simulations in one compiled call: 10 to 30 ms
 _NO_PRIORS = np.zeros((0, 0)), np.zeros((0, 0), np.int64)
@@ -92,9 +101,7 @@ class Driver:
         self._count_remaining()
 
     def _count_remaining(self) -> None:
-        heads = self.trees.heads
-        left = heads["budget"] - (heads["steps"] - heads["since"])
-        self.remaining = int(left.max(initial=0, where=self.root_nodes["moves"] > 0))
+        self.remaining = most_remaining(self.trees)
 
     @property
     def root_nodes(self) -> Array:
@@ -102,16 +109,22 @@ class Driver:
         roots: Array = self.trees.nodes[np.arange(len(self.starts)), self.trees.heads["root"]]
         return roots
 
-    def admit(self, steps: int | None, extra_bytes: int) -> None:
-        """Refuse a run that has no end, or whose trees would outgrow the memory."""
+    def reserve(self, steps: int | None, record_bytes: int) -> int:
+        """Make room for `steps` more steps in one go, or refuse them. Returns how many they are.
+
+        Growing bit by bit would spend a fifth of a large search on copies and page faults.
+        """
         if steps is None and self.remaining > NONE:
             raise InputError("This search never ends by itself. Give steps, seconds= or until=.")
         steps = self.remaining if steps is None else min(steps, self.remaining)
-        # An evaluator gives every node its edges at once; otherwise about a quarter get them.
-        edges = self.trees.table.shape[1] * EDGE.itemsize // (1 if self.evaluator else 4)
-        state = _PYTHON_STATE_BYTES * isinstance(self.walker, PythonWalker)
-        each = len(self.starts) * (NODE.itemsize + STATS.itemsize + edges + state) + extra_bytes
-        memory.require(steps * each, f"A tree of {steps:,} more simulations", "Ask for fewer.")
+        # An evaluator gives every node its edges at once; otherwise about a third get them.
+        edges = -(-self.trees.table.shape[1] // (1 if self.evaluator else 3))
+        node = NODE.itemsize + STATS.itemsize + edges * EDGE.itemsize
+        node += _PYTHON_STATE_BYTES * isinstance(self.walker, PythonWalker)
+        size = steps * (len(self.starts) * node + record_bytes)
+        memory.require(size, f"A tree of {steps:,} more simulations", "Ask for fewer.")
+        self.trees = store.with_room(self.trees, steps, (steps + 6) * edges)
+        return steps
 
     def simulate(self, limit: int, log: Log) -> Array:
         """Make up to `limit` steps, and append their records to `log`, tree by tree."""
@@ -119,7 +132,7 @@ class Driver:
         if isinstance(self.walker, CompiledWalker) and self.evaluator is None:
             steps = min(limit, self.remaining, max(_CHUNK // count, 1))
             records = log.room(steps * count).reshape(steps, count)
-            self.trees = store.with_room(self.trees, steps, width * (1 + steps // 16))
+            self.trees = store.with_room(self.trees, steps, width)
             records = records[: self.walker.simulate(self.trees, records)]
         else:
             records = log.room(count).reshape(1, count)

@@ -115,11 +115,8 @@ class Forest(Run[SearchSettings, Round]):
             "A Forest keeps no trace. To see tree i, run MCTS(game, states[i], seed=seed + i)."
         )
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return {"text/plain": repr(self)}
-
-    def _admit(self, steps: int | None) -> None:
-        self._driver.admit(steps, _ROUND.itemsize)
+    def _reserve(self, steps: int | None) -> None:
+        self._driver.reserve(steps, _ROUND.itemsize)
 
     def _advance(self, limit: int) -> None:
         room = self._rounds.room(min(limit, 1024))

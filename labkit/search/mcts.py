@@ -89,6 +89,11 @@ class MCTS(Run[MCTSSettings, Simulation]):
         return self._driver.referee.game
 
     @property
+    def evaluator(self) -> Evaluator | None:
+        """What values the leaves; None if rollouts do."""
+        return self._driver.evaluator
+
+    @property
     def state(self) -> State:
         """The state at the root."""
         return self._roots[-1].place.state
@@ -152,8 +157,8 @@ class MCTS(Run[MCTSSettings, Simulation]):
             self._note_root(after)
         return self
 
-    def _admit(self, steps: int | None) -> None:
-        self._driver.admit(steps, SIMULATION.itemsize)
+    def _reserve(self, steps: int | None) -> None:
+        self._log.room(self._driver.reserve(steps, SIMULATION.itemsize))
 
     def _advance(self, limit: int) -> None:
         self._driver.simulate(limit, self._log)
@@ -167,12 +172,15 @@ class MCTS(Run[MCTSSettings, Simulation]):
             self.steps, root.place.actions[slot], depth, (1 - 2 * root.player) * value + 0.0
         )
 
+    def _steps_by_root(self) -> Array:
+        return np.diff([*(root.step for root in self._roots), self.steps])
+
     def _columns(self) -> dict[str, Array]:
         rows, roots = self._log.rows, self._roots
         every = [action for root in roots for action in root.place.actions]
         plain = all(type(action) is int and abs(action) < 2**63 for action in every)
         actions = np.fromiter(every, np.int64 if plain else object, len(every))
-        counts = np.diff([*(root.step for root in roots), self.steps])
+        counts = self._steps_by_root()
         offsets = np.cumsum([0, *(len(root.place.actions) for root in roots[:-1])])
         return {
             "step": np.arange(1, self.steps + 1),
@@ -209,9 +217,13 @@ class MCTS(Run[MCTSSettings, Simulation]):
         for (step, node, player), place in zip(saved.data["roots"], places, strict=True):
             own, moves = np.split(moves, [len(place.actions)])
             self._roots.append(Root(step, node, place, player, own))
-        leaves, size = self._log.rows["leaf"], driver.trees.heads[0]["nodes"]
-        if self.settings.trace and not np.all((leaves > 0) & (leaves < size)):
-            raise InputError("its log names nodes that its tree lacks.")
+        rows, size = self._log.rows, driver.trees.heads[0]["nodes"]
+        widths = np.repeat([len(place.actions) for place in places], self._steps_by_root())
+        sound = (rows["slot"] >= 0) & (rows["slot"] < widths)
+        if not np.all(
+            sound & ((rows["leaf"] > 0) & (rows["leaf"] < size) | (not self.settings.trace))
+        ):
+            raise InputError("its log names nodes or moves that its tree lacks.")
 
     def _rewind(self, step: int) -> None:
         stats, driver = self.trace._stats_after(step), self._driver

@@ -21,7 +21,7 @@ from labkit.search.choice import Choice
 from labkit.search.custom import Terms
 from labkit.search.driver import Root
 from labkit.search.python_walker import Place, ask_rule, place_of
-from labkit.search.selection import gather_node, score_node
+from labkit.search.selection import score
 from labkit.search.trace import RootCurves, Trace, Tree
 from labkit.search.tree import HEAD, NONE, STATS, Trees, replay
 
@@ -138,17 +138,25 @@ class MCTSTrace(Trace):
             parent = nodes["parent"].copy()
             parent[0] = -1
             own = (nodes[name] for name in ("value", "player", "moves"))
-            columns = map(_read_only, (parent, stats["visits"], stats["total"], *own))
+            columns = map(
+                _read_only, (parent, stats["visits"].astype(np.int64), stats["total"], *own)
+            )
             return Tree(step, self._root_after(step).node, *columns, self)  # type: ignore[call-arg, arg-type]
 
     def path(self, step: int) -> list[int]:
         """The nodes that simulation `step` passed, from root to leaf."""
         with self._search.lock:
             record = self._search._log.rows[self._step(step, low=1) - 1]
-            path = [int(record["leaf"])]
-            for _ in range(record["depth"]):
-                path.append(int(self._nodes[path[-1]]["parent"]))
-            return path[::-1]
+            return self.lineage(record["leaf"])[-1 - record["depth"] :]
+
+    def lineage(self, node: int) -> list[int]:
+        """The nodes from node 0 down to `node`."""
+        with self._search.lock:
+            parents = self._nodes["parent"]
+            line = [whole_number("node", node, 0, len(parents) - 1)]
+            while line[-1]:
+                line.append(int(parents[line[-1]]))
+            return line[::-1]
 
     def explain(self, step: int) -> list[Choice]:
         """The choices of simulation `step`, from root to leaf."""
@@ -172,11 +180,10 @@ class MCTSTrace(Trace):
     def _choice(self, trees: Trees, node: int, slot: int | None, terms: Terms | None) -> Choice:
         names, rule = self.names(node), self._search.settings.rule
         actions = list(names)
+        score(trees, 0, node)
         if self._driver.rule is not None:
-            gather_node(trees, 0, node)
             terms = terms or ask_rule(self._driver.rule, trees, 0, node, actions)
         else:
-            score_node(trees, 0, node)
             at_root = node == trees.heads[0]["root"]
             labels = ("Q", "U") if rule != "gumbel" else _GUMBEL_ROOT if at_root else _GUMBEL_INNER
             terms = Terms(labels, trees.table[rules.TERMS :][: len(labels), : len(actions)])

@@ -14,7 +14,7 @@ from labkit.games.compiled import CompiledGame
 from labkit.games.protocol import Action, State
 from labkit.games.referee import Referee
 from labkit.search.custom import Rule, Terms, apply_rule
-from labkit.search.selection import ROLLOUT, ROOT_ROLLOUT, USER_RULE, descend_all, gather_node
+from labkit.search.selection import ROLLOUT, ROOT_ROLLOUT, USER_RULE, descend_all, mean_at, score
 from labkit.search.tree import NONE, Trees
 
 
@@ -67,7 +67,8 @@ def ask_rule(rule: Rule, trees: Trees, i: int, node: int, actions: list[Action])
     while above > head["root"]:
         depth, above = depth + 1, trees.nodes[i, above]["parent"]
     random.start(stream, head["seed"], USER_RULE + depth, head["steps"])
-    parent = gather_node(trees, i, node), int(trees.stats[i, node]["visits"])
+    score(trees, i, node)
+    parent = mean_at(trees, i, node), int(trees.stats[i, node]["visits"])
     with interrupts.allowed():
         return apply_rule(rule, actions, trees.table, parent, float(head["c"]), stream)
 

@@ -13,7 +13,7 @@ from labkit.core import random
 from labkit.core.jit import inlined, kernel
 from labkit.core.memory import Array
 
-Q, N, P, SCORE, TERMS = 0, 1, 2, 3, 4
+Q, N, P, TERMS = 0, 1, 2, 3
 EXPLOIT, EXPLORE, LOG_PRIOR, HALVING = TERMS, TERMS + 1, TERMS + 2, TERMS + 3
 
 _TINY = 1e-30
@@ -26,48 +26,64 @@ def new_table(width: int) -> Array:
 
 @inlined
 def pick(table: Array, count: int, terms: int) -> int:
-    """Add up the first `terms` terms into the row SCORE, and return the winner."""
+    """The option whose first `terms` terms have the highest sum."""
+    winner, best = 0, -math.inf
     for i in range(count):
-        table[SCORE, i] = table[TERMS, i] + table[TERMS + 1, i]
-    for row in range(TERMS + 2, TERMS + terms):
-        for i in range(count):
-            table[SCORE, i] += table[row, i]
-    winner, best = 0, table[SCORE, 0]
-    for i in range(1, count):
-        winner = i if table[SCORE, i] > best else winner
-        best = max(best, table[SCORE, i])
+        score = 0.0
+        for row in range(TERMS, TERMS + terms):
+            score += table[row, i]
+        winner, best = (i, score) if score > best else (winner, best)
     return winner
+
+
+# UCB's bonus is c sqrt(ln visits / N), and infinite where N is 0. It is UCB1 (Auer, Cesa-Bianchi
+# and Fischer, 2002); in a tree, UCT (Kocsis and Szepesvari, 2006); and on counts that fade,
+# discounted UCB (Garivier and Moulines, 2011). It comes in two factors, so that a tree can keep
+# each node's rarity and choose without dividing.
+
+
+@inlined
+def ucb_scale(c: float, visits: float) -> float:
+    """The factor that all options share."""
+    return c * math.sqrt(math.log(max(visits, 1.0)))
+
+
+@inlined
+def rarity(n: float) -> float:
+    """An option's own factor."""
+    return 1 / math.sqrt(n)
+
+
+@inlined
+def ucb_bonus(scale: float, n: float, rarity: float) -> float:
+    """The two factors together."""
+    return scale * rarity if n > _TINY else math.inf
+
+
+@inlined
+def puct_scale(c: float, visits: float) -> float:
+    """c sqrt(visits). `visits` counts as at least 1, so that a first choice follows the prior."""
+    return c * math.sqrt(max(visits, 1.0))
+
+
+@inlined
+def puct_bonus(scale: float, n: float, prior: float) -> float:
+    """c P sqrt(visits) / (1 + N), as in AlphaZero (Silver and others, 2018)."""
+    return scale * prior / (1 + n)
 
 
 @inlined
 def ucb(table: Array, count: int, visits: float, c: float) -> None:
-    """Q + c sqrt(ln visits / N), and infinite where N is 0.
-
-    UCB1 (Auer, Cesa-Bianchi and Fischer, 2002); in a tree, UCT (Kocsis and Szepesvari, 2006); on
-    counts that fade, discounted UCB (Garivier and Moulines, 2011).
-    """
-    log_visits = math.log(max(visits, 1.0))
-    for i in range(count):
-        bonus = c * math.sqrt(log_visits / table[N, i])
-        table[EXPLOIT, i] = table[Q, i]
-        table[EXPLORE, i] = bonus if table[N, i] > _TINY else math.inf
-
-
-@inlined
-def puct(table: Array, count: int, visits: float, c: float) -> None:
-    """Q + c P sqrt(visits) / (1 + N), as in AlphaZero (Silver and others, 2018).
-
-    `visits` counts as at least 1, so that the very first choice follows the prior.
-    """
-    scale = c * math.sqrt(max(visits, 1.0))
+    """Q and UCB's bonus."""
+    scale = ucb_scale(c, visits)
     for i in range(count):
         table[EXPLOIT, i] = table[Q, i]
-        table[EXPLORE, i] = scale * table[P, i] / (1 + table[N, i])
+        table[EXPLORE, i] = ucb_bonus(scale, table[N, i], rarity(table[N, i]))
 
 
 @inlined
 def epsilon_greedy(table: Array, count: int, epsilon: float, stream: Array) -> None:
-    """Q alone, but with chance `epsilon` a random option gets an infinite bonus, as untried ones do."""
+    """Q alone. Untried options get an infinite bonus, as with chance `epsilon` does any one."""
     lucky = random.below(stream, count) if random.uniform(stream) < epsilon else -1
     for i in range(count):
         table[EXPLOIT, i] = table[Q, i]

@@ -8,7 +8,7 @@ from labkit.core import random
 from labkit.core.jit import inlined, kernel
 from labkit.core.memory import Array
 from labkit.search import rules
-from labkit.search.rules import EXPLOIT, N, P, Q
+from labkit.search.rules import EXPLOIT, EXPLORE, N, P, Q
 from labkit.search.tree import (
     GUMBEL,
     NONE,
@@ -18,7 +18,7 @@ from labkit.search.tree import (
     Trees,
     child_of,
     expand,
-    is_active,
+    remaining,
     set_priors,
     tree_at,
 )
@@ -31,83 +31,106 @@ SUMMARY = np.dtype([("visits", "i8"), ("q", "f8"), ("prior", "f8"), ("policy", "
 
 
 @inlined
-def mean_of(tree: Tree, node: int) -> float:
-    """A node's mean value for its mover; before any visit, its own evaluation."""
-    stats, sign = tree.stats[node], 1 - 2 * tree.nodes[node]["player"]
-    mean = stats["total"] / stats["visits"] if stats["visits"] else tree.nodes[node]["value"]
-    return float(sign * mean)
-
-
-@inlined
-def gather(tree: Tree, node: int) -> int:
-    """Fill the table's rows Q, N and P with a node's moves, and return their number.
-
-    Children beyond head["nodes"] count as untried, which lets a replay look at the past.
-    """
-    head, table = tree.head, tree.table
-    count, first = np.int64(tree.nodes[node]["moves"]), tree.nodes[node]["edges"]
-    if first == NONE:
-        for i in range(count):
-            table[Q, i], table[N, i], table[P, i] = 0.0, 0.0, np.float32(1 / count)
-    else:
-        edges, known = tree.edges[first:], head["nodes"]
-        for i in range(count):
-            tried = edges[i]["child"] < known
-            stats = tree.stats[np.uint64(edges[i]["child"] * tried)]
-            table[Q, i], table[N, i] = stats["total"], stats["visits"] * tried
-            table[P, i] = edges[i]["prior"]
-    sign = 1.0 - 2.0 * tree.nodes[node]["player"]
-    untried = mean_of(tree, node) if math.isnan(head["untried"]) else head["untried"]
-    for i in range(count):
-        mean = sign * table[Q, i] / table[N, i]
-        table[Q, i] = mean if table[N, i] > 0 else untried
-    if node == head["root"] and head["noise"] > 0:
-        for i in range(count):
-            table[P, i] += head["noise"] * (tree.root_moves[i]["noise"] - table[P, i])
-    return int(count)
-
-
-@inlined
 def _own_value(tree: Tree, node: int) -> float:
+    """A node's own evaluation, for its mover."""
     return float((1 - 2 * tree.nodes[node]["player"]) * tree.nodes[node]["value"])
 
 
 @inlined
-def score(tree: Tree, node: int) -> int:
-    """Score a node's moves into the table by the tree's rule, and return the winner's slot."""
-    head, table, terms = tree.head, tree.table, 2
-    count, visits = gather(tree, node), float(tree.stats[node]["visits"])
-    if head["rule"] == UCT:
-        rules.ucb(table, count, visits, head["c"])
-    elif head["rule"] == PUCT:
-        rules.puct(table, count, visits, head["c"])
-    elif node != head["root"]:
-        rules.gumbel_inner(table, count, _own_value(tree, node))
-    else:
-        spent, terms = head["steps"] - head["since"], 4
-        due = rules.visits_due(min(count, head["considered"]), head["budget"], spent)
-        value, scale = _own_value(tree, node), head["gumbel_scale"]
-        rules.gumbel_root(table, count, value, tree.root_moves, scale, due)
-    return rules.pick(table, count, terms)
+def _mean(tree: Tree, node: int) -> float:
+    """A node's mean value for its mover; before any visit, its own evaluation."""
+    stats, sign = tree.stats[node], 1 - 2 * tree.nodes[node]["player"]
+    return float(sign * stats["mean"]) if stats["visits"] else _own_value(tree, node)
 
 
 @inlined
-def descend(tree: Tree) -> None:
+def _width(tree: Tree, node: int) -> int:
+    """The number of a node's moves, widened so that loops over them count in 64 bits."""
+    return int(np.int64(tree.nodes[node]["moves"]))
+
+
+@inlined
+def _weigh(tree: Tree, node: int, rule: int, write: bool) -> int:
+    """One pass over a node's moves that returns the winner's slot under UCT or PUCT.
+
+    To `write` is to fill the table as well. Children beyond head["nodes"] count as untried, which
+    lets a replay look at the past.
+    """
+    head, table, here = tree.head, tree.table, tree.nodes[node]
+    count, linked, known = _width(tree, node), here["edges"] != NONE, head["nodes"]
+    sign, visits = 1.0 - 2.0 * here["player"], tree.stats[node]["visits"]
+    untried = _mean(tree, node) if math.isnan(head["untried"]) else head["untried"]
+    noise = head["noise"] if rule != UCT and node == head["root"] else 0.0
+    scale = (
+        rules.ucb_scale(head["c"], visits) if rule == UCT else rules.puct_scale(head["c"], visits)
+    )
+    first, winner, best = np.uint64(here["edges"]), 0, -math.inf
+    for i in range(count):
+        child, prior = NONE, float(np.float32(1 / count))
+        if linked:
+            edge = tree.edges[first + np.uint64(i)]
+            child, prior = edge["child"], edge["prior"]
+        if noise:
+            prior += noise * (tree.root_moves[i]["noise"] - prior)
+        stats = tree.stats[np.uint64(child if child < known else 0)]
+        n = stats["visits"] * (child < known)
+        q = sign * stats["mean"] if n else untried
+        if rule == UCT:
+            bonus = rules.ucb_bonus(scale, n, stats["rarity"])
+        else:
+            bonus = rules.puct_bonus(scale, n, prior)
+        winner, best = (i, q + bonus) if q + bonus > best else (winner, best)
+        if write:
+            table[Q, i], table[N, i], table[P, i] = q, n, prior
+            table[EXPLOIT, i], table[EXPLORE, i] = q, bonus
+    return winner
+
+
+@kernel
+def score(trees: Trees, i: int, node: int) -> int:
+    """Fill the table with a node's moves and its rule's terms, and return the winner's slot."""
+    tree = tree_at(trees, i)
+    head, table, count = tree.head, tree.table, _width(tree, node)
+    winner = _weigh(tree, node, head["rule"], True)
+    if head["rule"] != GUMBEL:
+        return winner
+    if node != head["root"]:
+        rules.gumbel_inner(table, count, _own_value(tree, node))
+        return rules.pick(table, count, 2)
+    spent, scale = head["steps"] - head["since"], head["gumbel_scale"]
+    due = rules.visits_due(min(count, head["considered"]), head["budget"], spent)
+    rules.gumbel_root(table, count, _own_value(tree, node), tree.root_moves, scale, due)
+    return rules.pick(table, count, 4)
+
+
+@kernel
+def mean_at(trees: Trees, i: int, node: int) -> float:
+    """`_mean`, for Python."""
+    return _mean(tree_at(trees, i), node)
+
+
+@inlined
+def descend(trees: Trees, i: int) -> None:
     """Follow the rule from the root to an untried move or a finished game, and note the leaf."""
-    leaf, node = tree.leaf, tree.head["root"]
-    leaf["depth"], leaf["row"] = 0, NONE
+    tree = tree_at(trees, i)
+    leaf, rule, node = tree.leaf, tree.head["rule"], tree.head["root"]
+    parent = slot = depth = 0
     while node != NONE and tree.nodes[node]["moves"]:
-        if tree.head["rule"] == UCT and child_of(tree, node, tree.nodes[node]["moves"] - 1) == NONE:
-            slot = 0  # the first untried move scores infinity, so nothing needs scoring
+        if rule == PUCT:
+            slot = _weigh(tree, node, PUCT, False)
+        elif rule == GUMBEL:
+            slot = score(trees, i, node)
+        elif child_of(tree, node, tree.nodes[node]["moves"] - 1) != NONE:
+            slot = _weigh(tree, node, UCT, False)
+        else:  # UCT's first untried move scores infinity, so nothing needs weighing
+            slot = 0
             while child_of(tree, node, slot) != NONE:
                 slot += 1
-        else:
-            slot = score(tree, node)
-        if leaf["depth"] == 0:
+        if depth == 0:
             leaf["root_slot"] = slot
-        leaf["parent"], leaf["slot"], leaf["depth"] = node, slot, leaf["depth"] + 1
-        node = child_of(tree, node, slot)
-    leaf["node"] = node
+        parent, node, depth = node, child_of(tree, node, slot), depth + 1
+    leaf["node"], leaf["parent"], leaf["slot"] = node, parent, slot
+    leaf["depth"], leaf["row"] = depth, NONE
 
 
 @kernel
@@ -115,22 +138,9 @@ def descend_all(trees: Trees) -> None:
     """Descend in each tree that has work to do."""
     for i in range(len(trees.heads)):
         tree = tree_at(trees, i)
-        tree.leaf["active"] = is_active(tree)
+        tree.leaf["active"] = remaining(tree) > 0
         if tree.leaf["active"]:
-            descend(tree)
-
-
-@kernel
-def score_node(trees: Trees, i: int, node: int) -> int:
-    """`score`, for Python."""
-    return score(tree_at(trees, i), node)
-
-
-@kernel
-def gather_node(trees: Trees, i: int, node: int) -> float:
-    """`gather`, for Python. Returns the node's own mean."""
-    gather(tree_at(trees, i), node)
-    return mean_of(tree_at(trees, i), node)
+            descend(trees, i)
 
 
 @inlined
@@ -184,7 +194,8 @@ def summarise(trees: Trees, summary: Array, best: Array) -> None:
     for i in range(len(trees.heads)):
         tree = tree_at(trees, i)
         root, moves, best[i] = tree.head["root"], summary[i], -1
-        count, visits, top, most_new = gather(tree, root), 0.0, (-1.0, 0.0, 0.0), 0
+        count, visits, top, most_new = _width(tree, root), 0.0, (-1.0, 0.0, 0.0), 0
+        score(trees, i, root)
         for slot in range(count):
             moves[slot]["visits"], moves[slot]["prior"] = table[N, slot], table[P, slot]
             moves[slot]["q"] = table[Q, slot]

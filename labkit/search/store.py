@@ -24,6 +24,7 @@ from labkit.search.tree import (
     STATS,
     UCT,
     Trees,
+    most_used,
 )
 
 _RULES = {"uct": UCT, "puct": PUCT, "gumbel": GUMBEL, "custom": CUSTOM}
@@ -55,7 +56,7 @@ def tune(heads: Array, settings: SearchSettings) -> None:
 
 def with_room(trees: Trees, nodes: int, edges: int) -> Trees:
     """`trees`, with room in each for so many more nodes and edges."""
-    used_nodes, used_edges = int(trees.heads["nodes"].max()), int(trees.heads["edges"].max())
+    used_nodes, used_edges = most_used(trees.heads)
     nodes, edges = used_nodes + nodes, used_edges + edges
     if nodes <= trees.nodes.shape[1] and edges <= trees.edges.shape[1]:
         return trees

@@ -82,6 +82,10 @@ class Trace(ABC):
         """The whole life of the root that was in place after `step`."""
 
     @abstractmethod
+    def lineage(self, node: int) -> list[int]:
+        """The nodes from node 0 down to `node`."""
+
+    @abstractmethod
     def children(self, node: int) -> dict[Action, int]:
         """Every child that a node has had so far."""
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from labkit.core.jit import inlined, kernel, spliced
 from labkit.core.memory import Array
+from labkit.search.rules import rarity
 
 NONE = 2**31 - 1  # no node, edge or row; it is above every real index
 MAX_WIDTH = 2**15 - 1  # moves in one position
@@ -31,7 +32,8 @@ NODE = _record(
     moves="i2",  # how many are legal; 0 where the game is over
     player="i1",
 )
-STATS = _record(total="f8", visits="i8")  # apart from NODE, so that a replay can have its own
+# Apart from NODE, so that a replay can have its own. The last two follow from the first two.
+STATS = _record(total="f8", visits="f8", mean="f8", rarity="f8")
 EDGE = _record(child="i4", prior="f4")
 ROOT_MOVE = _record(noise="f8", inherited="i8")  # drawn and noted when a node becomes the root
 SIMULATION = _record(value="f8", leaf="i4", depth="i4", slot="i2")  # slot: at the root
@@ -108,12 +110,29 @@ def child_of(tree: Tree, node: int, slot: int) -> int:
 
 
 @inlined
-def is_active(tree: Tree) -> bool:
-    """Whether the root's game is running and the budget is not yet spent."""
+def remaining(tree: Tree) -> int:
+    """The simulations left in the root's budget; none once its game is over."""
     head = tree.head
-    return bool(
-        tree.nodes[head["root"]]["moves"] and head["steps"] - head["since"] < head["budget"]
-    )
+    left = head["budget"] - (head["steps"] - head["since"])
+    return int(max(left, 0) * (tree.nodes[head["root"]]["moves"] > 0))
+
+
+@kernel
+def most_remaining(trees: Trees) -> int:
+    """The most simulations that any tree has left."""
+    most = 0
+    for i in range(len(trees.heads)):
+        most = max(most, remaining(tree_at(trees, i)))
+    return most
+
+
+@kernel
+def most_used(heads: Array) -> tuple[int, int]:
+    """The most nodes, and the most edges, that any tree has."""
+    nodes = edges = 0
+    for head in heads:
+        nodes, edges = max(nodes, head["nodes"]), max(edges, head["edges"])
+    return nodes, edges
 
 
 @inlined
@@ -135,7 +154,8 @@ def expand(tree: Tree) -> None:
     node["value"], node["moves"], node["player"] = leaf["value"], leaf["moves"], leaf["player"]
     node["parent"], node["slot"], node["action"] = leaf["parent"], leaf["slot"], leaf["action"]
     node["edges"], node["born"] = NONE, tree.head["steps"]
-    tree.stats[new]["total"], tree.stats[new]["visits"] = 0.0, 0
+    stats = tree.stats[new]
+    stats["total"] = stats["visits"] = stats["mean"] = stats["rarity"] = 0.0
     tree.head["nodes"] += 1
     leaf["node"] = new
     if leaf["parent"] != NONE:
@@ -163,11 +183,13 @@ def back_up(nodes: Array, stats: Array, leaf: int, root: int) -> None:
     """Count a visit, worth the leaf's value, at each node from `leaf` up to `root`."""
     node, value = leaf, nodes[leaf]["value"]
     while True:
-        stats[node]["total"] += value
-        stats[node]["visits"] += 1
+        here = stats[np.uint64(node)]
+        total, visits = here["total"] + value, here["visits"] + 1
+        here["total"], here["visits"] = total, visits
+        here["mean"], here["rarity"] = total / visits, rarity(visits)
         if node <= root:
             break
-        node = nodes[node]["parent"]
+        node = nodes[np.uint64(node)]["parent"]
 
 
 @inlined

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The lock is a list of constraints, not of requirements: pip then takes only what the torch
+# build of this platform needs.
+INSTALL := $(BIN)/python -m pip install --constraint requirements.lock --editable
+
+.PHONY: lab test lint bench lock
+
+lab: .venv/has-lab
+	$(BIN)/jupyter lab notebooks $(ARGS)
+
+test: .venv/has-dev
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/has-dev node_modules/.package-lock.json
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm run --silent check
+
+bench: .venv/has-dev
+	$(BIN)/python -m benchmarks.search_speed
+	$(BIN)/python -m benchmarks.start_up
+	$(BIN)/python -m benchmarks.views
+
+# Keeps the locked versions that still fit pyproject.toml. ARGS=--upgrade takes the newest.
+lock: $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" --quiet -o requirements.lock $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'labkit needs Python 3.11 or later. Name one: make PYTHON=python3.12')"
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml requirements.lock | $(BIN)/python
+	$(INSTALL) ".[$*]"
+	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund

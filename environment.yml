@@ -1,0 +1,25 @@
+# conda env create -f environment.yml && conda activate labkit && jupyter lab notebooks
+name: labkit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - anywidget>=0.9.18
+  - ipywidgets>=8.1
+  - jax>=0.5
+  - jaxlib=*=cpu*
+  - jupyterlab>=4.2,<5
+  - matplotlib-base>=3.8
+  - numba>=0.61
+  - numpy>=1.26
+  - pandas>=2.2
+  - platformdirs>=4
+  - psutil>=5.9
+  - pydantic>=2.7,<3
+  - pytorch-cpu=2.10
+  - safetensors>=0.4.3
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - --editable .

@@ -1,0 +1,106 @@
+"""Checks for the notebooks' exercises. A check never raises: it says what is still wrong."""
+
+import math
+import statistics
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from labkit.core.errors import InputError, brief, suggest
+from labkit.games import DotsAndBoxes, solve
+from labkit.search import MCTS, Bandit, Option
+
+__all__ = ["ENDGAME", "check"]
+
+# The moves that lead to the position of the exercise "best line", on a board of 3x3 boxes.
+ENDGAME = "g2 d7 d5 e2 c2 f7 a4 c4 f5 b1 a6 g4 b7 f3 f1 e4".split()  # noqa: SIM905
+
+
+class Verdict(NamedTuple):
+    """Whether an answer is right, and why."""
+
+    passed: bool
+    message: str
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return f"{'✓ Correct' if self.passed else '✗ Not yet'}: {self.message}"
+
+
+_UNANSWERED = Verdict(False, "put your answer in place of the dots, and run the cell again.")
+
+
+def _ucb1_bonus(bonus: Callable[[float, int, int], Any]) -> Verdict:
+    for c, steps in ((1.0, 20), (2.0, 150), (0.5, 7)):
+        choice = Bandit([0.2, 0.5, 0.6], c=c).run(steps + 1).explain(steps + 1)
+        for arm, wanted in choice.terms["U"].items():
+            arguments = c, steps, int(choice.visits[arm])
+            if (given := bonus(*arguments)) in (None, ...):
+                return _UNANSWERED
+            if not math.isclose(given, wanted, rel_tol=1e-6):
+                return Verdict(False, f"bonus{arguments} gave {given:.4f}; UCB1 used {wanted:.4f}.")
+    return Verdict(True, "those are the very numbers that UCB1 used.")
+
+
+def _mean_regret(**settings: Any) -> float:
+    runs = (Bandit([0.3, 0.5, 0.7], seed=seed, **settings) for seed in range(100))
+    return statistics.mean(bandit.run(1000, progress=False).regret for bandit in runs)
+
+
+def _tune_c(c: float) -> Verdict:
+    regret = _mean_regret(c=c)
+    return Verdict(regret < 15, f"c = {c} has a mean regret of {regret:.1f}; the aim is under 15.")
+
+
+def _puct_rule(rule: Callable[[Option], dict[str, Any]]) -> Verdict:
+    def evaluator(states: Any) -> tuple[list[dict[int, float]], list[float]]:
+        priors = [{line: 1.0 + line % 5 for line in game.legal(state)} for state in states]
+        return priors, [math.sin(game.lines(state)) for state in states]
+
+    game = DotsAndBoxes(2, 2)
+    if ... in rule(Option(0, 0.0, 1, 0.5, 0.0, 2, 1.0, 0.5)).values():
+        return _UNANSWERED
+    ours, yours = (MCTS(game, rule=each, evaluator=evaluator).run(60) for each in ("puct", rule))
+    for step in range(1, 61):
+        for wanted, given in zip(ours.trace.explain(step), yours.trace.explain(step), strict=True):
+            for action, score in wanted.scores.items():
+                if not math.isclose(score, given.scores[action], abs_tol=1e-6):
+                    return Verdict(
+                        False,
+                        f"in simulation {step} you score {wanted.names[action]} at "
+                        f"{given.scores[action]:.4f}, and PUCT at {score:.4f}.",
+                    )
+    return Verdict(True, "your rule builds the same tree as PUCT.")
+
+
+def _winning_line(name: str) -> Verdict:
+    game = DotsAndBoxes(3, 3)
+    state = game.after(*ENDGAME)
+    exact = solve(game, state).values(state)
+    values = {game.action_name(line): value for line, value in exact.items()}
+    if name not in values:
+        return Verdict(False, f"name one of the free lines: {', '.join(values)}.")
+    result = {1.0: "wins", 0.0: "draws", -1.0: "loses"}[values[name]]
+    best = values[name] == max(values.values())
+    return Verdict(
+        best, f"against perfect play {name} {result}{'.' if best else '; there is better.'}"
+    )
+
+
+_CHECKS: dict[str, Callable[[Any], Verdict]] = {
+    "bonus": _ucb1_bonus,
+    "tune c": _tune_c,
+    "puct": _puct_rule,
+    "best line": _winning_line,
+}
+
+
+def check(exercise: str, answer: Any) -> Verdict:
+    """Judge `answer` to the exercise of that name."""
+    if exercise not in _CHECKS:
+        raise InputError(f"There is no exercise {brief(exercise)}. {suggest(exercise, _CHECKS)}")
+    try:
+        return _UNANSWERED if answer is ... else _CHECKS[exercise](answer)
+    except Exception as error:
+        return Verdict(False, f"{type(error).__name__}: {error}")

@@ -1,0 +1,227 @@
+"""Frames as matplotlib figures, for papers and for readers without a kernel."""
+
+import base64
+import io
+import math
+import re
+import textwrap
+from typing import Any
+
+import matplotlib
+import matplotlib.figure
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.image import imread
+from matplotlib.patches import Circle, PathPatch, Rectangle
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
+
+from labkit.views.modules import STATIC
+from labkit.views.scene import Frame
+
+# The light theme's colours, which the style sheet lists first.
+_COLOURS = dict(re.findall(r"--lk-(\w+): (#\w+);", (STATIC / "style.css").read_text("utf-8"))[::-1])
+_VALUE = LinearSegmentedColormap.from_list("value", ["#c278b5", "#ffffff", "#4dac97"])
+_STYLE: Any = {
+    "text.parse_math": False,  # users' labels are text, dollar signs and all
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+}
+
+
+class Figure(matplotlib.figure.Figure):
+    """A figure that shows itself in a notebook without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png", dpi=90)
+        return png.getvalue()
+
+
+def _new(width: float, height: float, sentence: str = "") -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    if sentence:
+        figure.suptitle(textwrap.fill(sentence, int(width * 13)), x=0.01, ha="left", fontsize=10)
+    return figure
+
+
+def _paint(value: str) -> str:
+    """A picture's colour is "#rrggbb" or "var(--name, #rrggbb)"."""
+    return value.removesuffix(")").rpartition(", ")[2] if value.startswith("var(") else value
+
+
+def _picture(axes: Axes, picture: Frame) -> None:
+    axes.axis("off")
+    if picture.get("image", "").startswith("data:image/png"):
+        axes.imshow(imread(io.BytesIO(base64.b64decode(picture["image"].partition(",")[2]))))
+    elif "elements" not in picture:
+        text = picture.get("text", "(an SVG drawing)")
+        lines = [line[:48] for line in text.splitlines()[:14]]
+        axes.text(0, 1, "\n".join(lines), family="monospace", va="top", size=7, clip_on=True)
+    else:
+        axes.set(xlim=(0, picture["size"][0]), ylim=(picture["size"][1], 0), aspect="equal")
+        for tag, a, text in picture["elements"]:
+            axes.add_patch(patch := _patch(tag, a, text))
+            patch.set(color=_paint(a.get("fill") or a["stroke"]), linewidth=0)
+
+
+def _patch(tag: str, a: Frame, text: str) -> Any:
+    """Lines and text become shapes too, so that all of a picture scales together."""
+    if tag == "circle":
+        return Circle((a["cx"], a["cy"]), a["r"])
+    if tag == "rect":
+        return Rectangle((a["x"], a["y"]), a["width"], a["height"])
+    if tag == "line":
+        dx, dy, width = a["x2"] - a["x1"], a["y2"] - a["y1"], a["stroke-width"]
+        corner, angle = (a["x1"], a["y1"] - width / 2), math.degrees(math.atan2(dy, dx))
+        return Rectangle(
+            corner, math.hypot(dx, dy), width, angle=angle, rotation_point=(a["x1"], a["y1"])
+        )
+    path = TextPath((0, 0), text.replace("$", r"\$").strip() or "·", size=a["font-size"])
+    middle = np.asarray(path.vertices)[:, 0].max() / 2
+    move = (
+        Affine2D().translate(-middle, -0.35 * a["font-size"]).scale(1, -1).translate(a["x"], a["y"])
+    )
+    return PathPatch(move.transform_path(path))
+
+
+def _stack(axes: Axes, bars: Frame, *, upright: bool) -> None:
+    """Terms stack away from zero, each on the side of its sign. Infinite ones run to the edge."""
+    rows = [[float(term) for term in option["terms"]] for option in bars["options"]]
+    reach = 1.15 * max([1.0] + [sum(abs(t) for t in row if math.isfinite(t)) for row in rows])
+    ends = {sign: [0.0] * len(rows) for sign in (True, False)}
+    for column, term in enumerate(bars["terms"]):
+        starts, sizes = [], []
+        for i, row in enumerate(rows):
+            value, side = row[column], ends[row[column] >= 0]
+            starts.append(side[i])
+            sizes.append(
+                reach - side[i] if value == math.inf else value if math.isfinite(value) else 0
+            )
+            side[i] += sizes[-1]
+        draw: Any = axes.bar if upright else axes.barh
+        draw(
+            range(len(rows)),
+            sizes,
+            0.7,
+            starts,
+            color=_COLOURS[term["colour"]],
+            label=term["label"],
+        )
+
+
+def _bars(axes: Axes, side: Frame) -> None:
+    bars = side["bars"]
+    if not bars:
+        axes.axis("off")
+        return
+    ranked = sorted(bars["options"], key=lambda option: -float(option["score"]))[:12]
+    _stack(axes, bars | {"options": ranked}, upright=False)
+    axes.plot([float(o["score"]) for o in ranked], range(len(ranked)), "k|", label="score")
+    axes.set_yticks(range(len(ranked)), [f"{o['name'][:14]} ({o['visits']:,})" for o in ranked])
+    axes.set(ylim=(len(ranked) - 0.5, -0.5), ylabel="move (visits)")
+    axes.set_xlabel(f"score for player {side['player']} at {side['when']}")
+    axes.legend(
+        loc="lower left", bbox_to_anchor=(-0.1, 1), ncols=3, columnspacing=0.8, handlelength=1
+    )
+
+
+def _plot(axes: Axes, x: list[int], plot: Frame, step: int, unit: str) -> None:
+    for line in plot["lines"]:
+        y = [math.nan if value is None else value for value in line["y"]]
+        axes.plot(x[: len(y)], y, color=_COLOURS[line["colour"]], label=line["name"][:24], lw=1.3)
+    axes.axvline(step, color=_COLOURS["muted"], lw=0.8, ls=":")
+    axes.set(title=plot["title"], xlabel=f"{unit}s")
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1)
+
+
+def _tree(axes: Axes, tree: Frame) -> None:
+    nodes = {node["id"]: node for node in tree["nodes"]}
+    most = max(tree["nodes"][0]["visits"], 1)
+    for node in nodes.values():
+        if parent := nodes.get(node["parent"]):
+            ends = [parent["x"], node["x"]], [parent["depth"], node["depth"]]
+            colour = _COLOURS["ink"] if node["id"] in tree["path"] else "#bbbbbb"
+            axes.plot(*ends, color=colour, lw=0.6 + 5 * math.sqrt(node["visits"] / most), zorder=1)
+        axes.text(node["x"], node["depth"], node["name"][:3], ha="center", va="center", size=7)
+    x, y, means = zip(*((n["x"], n["depth"], n["mean"] or 0) for n in nodes.values()), strict=True)
+    dots = axes.scatter(
+        x, y, 190, means, cmap=_VALUE, vmin=-1, vmax=1, edgecolors="#666666", lw=0.5, zorder=2
+    )
+    axes.figure.colorbar(dots, label="mean for player 0", shrink=0.7, pad=0.01, ticks=[-1, 0, 1])
+    axes.set(xlim=(-0.01, 1.01), ylim=(max(*y, 2) + 0.4, -0.4))
+    axes.axis("off")
+
+
+@matplotlib.rc_context(_STYLE)
+def tree_figure(frame: Frame) -> Figure:
+    """The tree debugger."""
+    figure = _new(11, 5.8, f"Simulation {frame['step']:,}. {frame['sentence']}")
+    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=[2.3, 1]).flat
+    axes = left.subplot_mosaic("tt;ab", height_ratios=[2.2, 1])
+    _tree(axes["t"], frame["tree"])
+    for key, name in (("a", "visits"), ("b", "values")):
+        _plot(axes[key], frame["curves"]["x"], frame["curves"][name], frame["step"], "simulation")
+    top, bottom = right.subfigures(2, 1, squeeze=False, height_ratios=[1, 1.2]).flat
+    top.suptitle(textwrap.fill(f"{frame['side']['title']}. {frame['side']['why']}", 50), size=8)
+    _picture(top.subplots(), frame["side"]["picture"])
+    _bars(bottom.subplots(), frame["side"])
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def bandit_figure(frame: Frame) -> Figure:
+    """Bandits side by side."""
+    figure = _new(11, 5.4)
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.4, 1]).flat
+    keys: dict[str, Any] = {}
+    panels = top.subplots(1, len(frame["panels"]), squeeze=False, sharey=True)[0]
+    for axes, panel in zip(panels, frame["panels"], strict=True):
+        arms, places = panel["arms"], range(len(panel["arms"]))
+        if panel["bars"]:
+            _stack(axes, panel["bars"], upright=True)
+        axes.vlines(places, *zip(*(arm["interval"] for arm in arms), strict=True), color="k", lw=1)
+        means = [math.nan if arm["mean"] is None else arm["mean"] for arm in arms]
+        axes.plot(places, means, "o", color="k", mfc="w", label="mean, with 95% interval")
+        if frame["reveal"]:
+            chances = [arm["chance"] for arm in arms]
+            axes.plot(
+                places, chances, "_", ms=18, mew=2, color=_COLOURS["truth"], label="true chance"
+            )
+        axes.set_xticks(places, [f"{i}\n({arm['pulls']:,})" for i, arm in enumerate(arms)], size=7)
+        axes.set(title=f"{panel['name']}\n{panel['facts']}", xlabel="arm (pulls)")
+        keys |= {
+            label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        }
+    panels[0].set_ylabel("reward per pull")
+    top.legend(keys.values(), keys, loc="outside upper right", ncols=len(keys))
+    plots = bottom.subplots(1, len(frame["curves"]), squeeze=False)[0]
+    for axes, plot in zip(plots, frame["curves"], strict=True):
+        _plot(axes, frame["x"], plot, frame["step"], "pull")
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def board_figure(frame: Frame) -> Figure:
+    """A board, with the shares of the latest search's visits."""
+    figure = _new(5, 4.4, frame["sentence"])
+    _picture(axes := figure.subplots(), frame["picture"])
+    for move in frame["search"]["moves"] if frame["search"] else ():
+        if move["spot"] and move["share"] >= 0.005:
+            box = {"boxstyle": "round", "fc": _COLOURS["glow"], "ec": "none"}
+            axes.text(
+                move["spot"][0],
+                move["spot"][1],
+                f"{move['share']:.0%}",
+                ha="center",
+                va="center",
+                bbox=box,
+            )
+    return figure

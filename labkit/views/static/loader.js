@@ -1,0 +1,22 @@
+// A widget gets one module and no server to fetch others from. So Python appends the sources of
+// the rest to this file, and each becomes a blob URL that the others can import.
+
+/**
+ * @param {Record<string, string>} sources  By file name.
+ * @param {string} entry
+ */
+export async function load(sources, entry) {
+  /** @type {Record<string, string>} */
+  const urls = {};
+  /** @param {string} name @returns {string} */
+  const urlOf = (name) => {
+    const link = () =>
+      sources[name].replace(/from "\.\/(\w+\.js)";/g, (_, other) => `from "${urlOf(other)}";`);
+    return (urls[name] ??= URL.createObjectURL(new Blob([link()], { type: "text/javascript" })));
+  };
+  try {
+    return await import(urlOf(entry));
+  } finally {
+    Object.values(urls).forEach((url) => URL.revokeObjectURL(url));
+  }
+}

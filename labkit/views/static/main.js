@@ -1,0 +1,180 @@
+// The widget: it sends commands to Python, and paints the newest frame that comes back.
+
+import { banditScene } from "./bandit.js";
+import { boardScene } from "./board.js";
+import { transport } from "./controls.js";
+import { html, put } from "./dom.js";
+import { treeScene } from "./tree.js";
+
+/** @import {Frame, Part, Send} from "./dom.js" */
+/** @typedef {{send: (message: object) => void, on: Listen, off: Listen}} Model */
+/** @typedef {(event: string, listener: (frame: Frame) => void) => void} Listen */
+
+/** @type {Record<string, (send: Send) => Part>} */
+const SCENES = { tree: treeScene, bandit: banditScene, board: boardScene };
+const KEPT_FRAMES = 300;
+const SEEN_EVERY = 10; // frames
+const SLOW = 150; // ms without an answer, after which kept frames stand in
+const STALLED = 1500; // ms, after which the user is told
+
+/** @param {Model} model @param {HTMLElement} parent */
+function mount(model, parent) {
+  /** @type {Frame | undefined} */
+  let frame;
+  /** @type {Part & {kind: string} | undefined} */
+  let scene;
+  /** @type {Map<number, Frame>} Frames by step, to scrub through while a cell holds the kernel. */
+  const kept = new Map();
+  /** @type {number | null} Where the timeline was dragged while an answer was awaited. */
+  let wanted = null;
+  let askedAt = 0;
+  let unseen = 0;
+  let request = 0;
+  let timer = 0;
+  let standInTimer = 0;
+
+  /** @type {Send} */
+  function send(command, details = {}) {
+    if (wanted !== null && command !== "seek") model.send({ do: "seek", step: wanted });
+    wanted = null;
+    model.send({ do: command, ...details });
+    if (askedAt) return;
+    askedAt = performance.now();
+    timer = window.setTimeout(
+      () => put(notice, "Waiting for the kernel, which is busy or gone…"),
+      STALLED,
+    );
+  }
+
+  /** One seek is in flight at a time, so that dragging builds no queue. @param {number} step */
+  function scrub(step) {
+    if (askedAt) wanted = step;
+    else send("seek", { step });
+    const standIn = () => {
+      const old = askedAt && kept.get(step);
+      if (old && frame) show({ ...old, length: frame.length, playing: false });
+    };
+    clearTimeout(standInTimer);
+    standInTimer = window.setTimeout(standIn, askedAt + SLOW - performance.now());
+  }
+
+  /** @param {Frame} next */
+  function receive(next) {
+    if (next.epoch !== frame?.epoch) kept.clear();
+    if (!next.by_phase) kept.set(next.step, next);
+    if (kept.size > KEPT_FRAMES) kept.delete([...kept.keys()][0]);
+    askedAt = 0;
+    unseen += 1;
+    clearTimeout(timer);
+    put(notice);
+    show(next);
+    if (wanted !== null) send("seek", { step: wanted });
+  }
+
+  /** Only the newest frame is painted, and only when the page is in sight. @param {Frame | undefined} next */
+  function show(next) {
+    frame = next;
+    request ||= requestAnimationFrame(paint);
+  }
+
+  function paint() {
+    request = 0;
+    if (!frame || !root.clientWidth) return;
+    if (scene?.kind !== frame.kind) {
+      scene = { ...SCENES[frame.kind](send), kind: frame.kind };
+      put(stage, scene.element);
+    }
+    bar.draw(frame);
+    if (!frame.broken) scene?.draw(frame);
+    problem.hidden = !frame.error;
+    if (frame.error && problem.firstChild?.textContent !== frame.error.message)
+      put(
+        problem,
+        html("summary", {}, frame.error.message),
+        html("pre", {}, frame.error.traceback),
+      );
+    Object.assign(root.dataset, {
+      kind: frame.kind,
+      step: frame.step,
+      length: frame.length,
+      playing: frame.playing,
+    });
+    if (unseen >= SEEN_EVERY) {
+      unseen = 0;
+      model.send({ do: "seen" });
+    }
+  }
+
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    /** @type {Record<string, () => void>} */
+    const keys = {
+      ArrowLeft: () => send("back"),
+      ArrowRight: () => send("step"),
+      " ": bar.toggle,
+      Home: () => scrub(0),
+    };
+    const ownKeys =
+      event.target instanceof Element && event.target.matches("select, .lk-slider input");
+    if (ownKeys || !keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    keys[event.key]();
+  }
+
+  const bar = transport(send, scrub);
+  const stage = html("div", { class: "lk-stage" });
+  const notice = html("div", { class: "lk-notice", role: "status" });
+  const problem = html("details", { class: "lk-error", role: "alert", hidden: true });
+  const root = html(
+    "div",
+    {
+      class: "lk",
+      tabindex: 0,
+      onkeydown,
+      // A redraw removes what was clicked, so the view itself takes the focus, and with it the keys.
+      onmousedown: (/** @type {MouseEvent} */ event) => {
+        if (
+          event.target instanceof Element &&
+          event.target.closest("input, select, label, pre, p, summary")
+        )
+          return;
+        event.preventDefault();
+        event.stopPropagation();
+        root.focus({ preventScroll: true });
+      },
+    },
+    bar.element,
+    problem,
+    stage,
+    notice,
+  );
+  parent.append(root);
+
+  const resize = new ResizeObserver(() => show(frame));
+  resize.observe(root);
+  model.on("msg:custom", receive);
+  send("hello");
+  return () => {
+    model.off("msg:custom", receive);
+    resize.disconnect();
+    cancelAnimationFrame(request);
+    clearTimeout(timer);
+  };
+}
+
+export default () => {
+  let mounted = 0;
+  return {
+    /** @param {{model: Model, el: HTMLElement}} context */
+    render({ model, el }) {
+      const unmount = mount(model, el);
+      mounted += 1;
+      return () => {
+        unmount();
+        mounted -= 1;
+        if (!mounted) model.send({ do: "pause" }); // nobody is left to press it
+      };
+    },
+  };
+};

@@ -1,0 +1,33 @@
+// A state's picture: shapes, an image or text.
+
+import { html, svg } from "./dom.js";
+
+/** @import {Frame} from "./dom.js" */
+
+/**
+ * @param {Frame} picture
+ * @param {SVGElement[]} overlay  Drawn over a picture of shapes, in its units.
+ */
+export function drawPicture(picture, overlay = []) {
+  if (picture.image)
+    return html("img", { class: "lk-picture", src: picture.image, alt: "The position" });
+  if (!picture.elements) return html("pre", { class: "lk-picture" }, picture.text);
+  return svg(
+    "svg",
+    {
+      class: "lk-picture",
+      viewBox: `0 0 ${picture.size[0]} ${picture.size[1]}`,
+      role: "img",
+      "aria-label": "The position",
+    },
+    ...picture.elements.map((/** @type {[string, object, string]} */ [tag, attributes, text]) =>
+      svg(tag, attributes, text),
+    ),
+    picture.last && ring(picture.last, "lk-last", "The last move"),
+    ...overlay,
+  );
+}
+
+/** A ring around a move's spot. @param {number[]} spot @param {string} kind @param {string} title */
+export const ring = ([x, y], kind, title) =>
+  svg("circle", { class: kind, cx: x, cy: y, r: 0.46 }, svg("title", {}, title));

@@ -1,0 +1,142 @@
+"""What every algorithm promises. A new kind of run fails here until it has a case."""
+
+import copy
+import pickle
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pandas as pd
+import pytest
+
+import labkit
+from labkit.core.kinds import KINDS
+from labkit.games import ConnectFour, DotsAndBoxes
+from labkit.search import MCTS, Bandit, Forest
+from tests.toys import Nim, jittery, same_history, scrambled
+
+
+class Case(NamedTuple):
+    make: Callable  # from a seed and the code below
+    change: dict  # a fork's settings, which must alter what follows
+    fixed: dict  # settings that a fork must refuse
+    code: dict | None = None  # what `load` needs again
+    steps: int = 60
+
+
+DOTS = DotsAndBoxes(2, 3)
+NET = {"evaluator": scrambled(DOTS.num_actions)}
+PUCT, THOMPSON = {"rule": "puct"}, {"rule": "thompson"}
+CASES = {
+    "uct": Case(lambda **k: MCTS(ConnectFour(), **k), {"c": 0.1}, PUCT),
+    "untraced": Case(
+        lambda **k: MCTS(ConnectFour(), trace=False, **k), {"c": 0.1}, {"trace": True}
+    ),
+    "puct": Case(lambda **k: MCTS(DOTS, rule="puct", noise=0.5, **k), {"c": 9}, {"noise": 0}, NET),
+    "gumbel": Case(
+        lambda **k: MCTS(DOTS, rule="gumbel", budget=99, **k),
+        {"gumbel_scale": 50},
+        {"budget": 5},
+        NET,
+    ),
+    "own game": Case(lambda **k: MCTS(state=(15, 1), **k), {"c": 0.1}, PUCT, {"game": Nim()}),
+    "own rule": Case(lambda **k: MCTS(DOTS, **k), {"seed": 9}, PUCT, {"rule": jittery}),
+    "forest": Case(
+        lambda **k: Forest(ConnectFour(), [ConnectFour().initial()] * 3, **k), {"c": 0.1}, PUCT
+    ),
+    "own forest": Case(
+        lambda **k: Forest(states=[(14, 0), (9, 1)], **k), {"c": 0.1}, PUCT, {"game": Nim()}
+    ),
+    "ucb1": Case(lambda **k: Bandit(4, **k), {"c": 0.1}, THOMPSON),
+    "discounted": Case(
+        lambda **k: Bandit(4, rule="discounted", drift=0.05, **k), {"discount": 0.5}, THOMPSON
+    ),
+    "epsilon": Case(lambda **k: Bandit(4, rule="epsilon", **k), {"epsilon": 0.9}, {"arms": [0.5]}),
+    "thompson": Case(lambda **k: Bandit(4, rule="thompson", **k), {"drift": 0.3}, {"rule": "ucb1"}),
+    "own bandit": Case(lambda **k: Bandit(4, **k), {"seed": 9}, THOMPSON, {"rule": jittery}),
+}
+
+
+@pytest.fixture(params=CASES.values(), ids=CASES)
+def case(request):
+    return request.param
+
+
+def start(case, seed=1):
+    return case.make(seed=seed, **(case.code or {}))
+
+
+def test_every_kind_has_a_case():
+    assert {start(case).kind for case in CASES.values()} == set(KINDS)
+
+
+def test_same_seed_same_history(case):
+    first = start(case).run(case.steps)
+    assert first.steps == case.steps
+    assert same_history(first, start(case).run(case.steps))
+    assert not same_history(first, start(case, seed=20).run(case.steps))
+
+
+def test_stepping_equals_running(case):
+    stepped = start(case)
+    records = [stepped.step() for _ in range(case.steps)]
+    whole = start(case).run(case.steps)
+    assert same_history(stepped, whole)
+    assert [record.step for record in records] == list(range(1, case.steps + 1))
+    pd.testing.assert_frame_equal(pd.DataFrame(records), pd.DataFrame(whole.history))
+
+
+@pytest.mark.parametrize("share", [0, 1 / 3])
+def test_resumed_equals_unbroken(case, share, tmp_path):
+    early = round(case.steps * share)
+    start(case).run(early).save(tmp_path / "run.labkit")
+    resumed = labkit.load(tmp_path / "run.labkit", **(case.code or {}))
+    assert resumed.steps == early
+    assert same_history(resumed.run(case.steps - early), start(case).run(case.steps))
+
+
+def test_a_fork_leaves_its_parent_alone(case, tmp_path):
+    early = case.steps // 3
+    parent, unforked = start(case).run(early), start(case).run(case.steps)
+    child = parent.fork(**case.change)
+    assert same_history(child, parent)
+    child.run(case.steps - early)
+    assert (parent.steps, parent.changes, parent.settings) == (early, [], unforked.settings)
+    assert same_history(parent.run(case.steps - early), unforked)
+    assert not same_history(child, unforked)
+    child.save(tmp_path / "fork.labkit")
+    (change,) = labkit.load(tmp_path / "fork.labkit", **(case.code or {})).changes
+    assert (change.step, change.after) == (early, case.change)
+
+
+def test_an_unchanged_fork_goes_the_same_way(case):
+    early = case.steps // 3
+    parent = start(case).run(early)
+    twins = [parent.fork(), copy.deepcopy(parent)]
+    twins += [] if case.code else [pickle.loads(pickle.dumps(parent))]
+    parent.run(case.steps - early)
+    assert all(same_history(twin.run(case.steps - early), parent) for twin in twins)
+
+
+def test_structural_settings_refuse_to_change(case):
+    with pytest.raises(labkit.LabkitError, match=f"cannot change {next(iter(case.fixed))}"):
+        start(case).fork(**case.fixed)
+
+
+def test_until_sees_each_record(case):
+    seen, last = [], case.steps // 3
+    run = start(case).run(
+        case.steps, until=lambda record: seen.append(record.step) or record.step == last
+    )
+    assert (run.steps, seen) == (last, list(range(1, last + 1)))
+
+
+def test_a_misspelt_setting_gets_a_suggestion(case):
+    with pytest.raises(labkit.LabkitError, match=r"no setting 'sead'\. Did you mean 'seed'"):
+        case.make(sead=1, **(case.code or {}))
+
+
+def test_history_is_a_copy(case):
+    run = start(case).run(2)
+    for column in run.history.values():
+        column[...] = 0
+    assert same_history(run, start(case).run(2))

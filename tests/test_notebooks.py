@@ -1,0 +1,80 @@
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from labkit.exercises import check
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+CODE = re.compile(r"```python\n(.*?)```", re.DOTALL)
+
+
+def is_exercise(cell):
+    return "exercise" in cell["metadata"].get("tags", ())
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_run_all_in_jupyterlab(lab, path):
+    notebook = nbformat.read(path, 4)
+    assert not any(cell.get("outputs") for cell in notebook.cells), "commit it without outputs"
+    with lab.open(notebook=notebook) as tab:
+        cells = [cell for cell in tab.saved()["cells"] if cell["cell_type"] == "code"]
+        outputs = [output for cell in cells for output in cell["outputs"]]
+        assert [output for output in outputs if output["output_type"] == "error"] == []
+        assert all(cell["execution_count"] for cell in cells)
+        answers = [cell["outputs"][-1]["data"]["text/plain"] for cell in cells if is_exercise(cell)]
+        assert len(answers) >= 2 and all("put your answer" in answer for answer in answers)
+        views = sum("<labkit" in output.get("data", {}).get("text/plain", "") for output in outputs)
+        assert views >= 3
+        for index in range(views):
+            assert tab.view(index).locator(".lk-error").is_hidden()
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_the_given_solutions_pass_and_views_leave_pictures(path):
+    notebook = nbformat.read(path, 4)
+    for cell, below in zip(notebook.cells, notebook.cells[1:], strict=False):
+        if is_exercise(cell):
+            cell.source += "\n" + CODE.search(below.source)[1]
+    NotebookClient(notebook, timeout=300, store_widget_state=False).execute()
+    for cell in notebook.cells:
+        data = cell.outputs[-1].get("data", {}) if cell.get("outputs") else {}
+        if is_exercise(cell):
+            assert data["text/plain"].startswith("✓ Correct")
+        assert ("image/png" in data) == data.get("text/plain", "").startswith("<labkit")
+
+
+@pytest.mark.parametrize(
+    ("exercise", "answer", "words"),
+    [
+        ("bonus", lambda c, total, own: c / own, "UCB1 used"),
+        ("bonus", lambda c, total, own: 1 / 0, "ZeroDivisionError"),
+        ("tune c", 0, "the aim is under 15"),
+        ("tune c", 1.4, "the aim is under 15"),
+        ("best line", "d3", "d3 loses"),
+        ("best line", "b1", "one of the free lines"),
+        (
+            "puct",
+            lambda m: {"Q": m.q, "U": m.c * m.prior * m.parent_visits**0.5 / (1 + m.visits)},
+            "in simulation 1",
+        ),
+    ],
+)
+def test_wrong_answers_are_told_why(exercise, answer, words):
+    verdict = check(exercise, answer)
+    assert not verdict and words in verdict.message
+
+
+@pytest.mark.parametrize(
+    "path", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name
+)
+def test_code_in_the_docs_runs(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = path.read_text(encoding="utf-8")
+    exec("\n".join(CODE.findall(text)), {})
+    for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+        assert (path.parent / link).exists(), link

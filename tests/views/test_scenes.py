@@ -1,0 +1,142 @@
+"""Scenes and the widget's thread, without a browser."""
+
+import json
+import queue
+import time
+
+import pytest
+
+from labkit import LabkitError
+from labkit.games import ConnectFour, DotsAndBoxes, Picture, RandomPlayer, TicTacToe
+from labkit.search import MCTS, Bandit, Forest, MCTSPlayer
+from labkit.views import play, show, widget
+from labkit.views.board_scene import BoardScene
+from labkit.views.parts import picture_frame
+from labkit.views.tree_scene import TreeScene
+from tests.toys import Nim, jittery, scrambled
+
+DOTS = DotsAndBoxes(2, 2)
+
+
+def places(scene):
+    return {node["id"]: (node["x"], node["depth"]) for node in scene.frame()["tree"]["nodes"]}
+
+
+@pytest.mark.parametrize("game", [TicTacToe(), DotsAndBoxes(3, 3), DotsAndBoxes(5, 5)], ids=str)
+def test_nodes_stay_put_and_apart_as_the_tree_grows(game):
+    scene = TreeScene(MCTS(game))
+    before = places(scene)
+    for _ in range(400):
+        scene.forward(1)
+        after = places(scene)
+        assert all(before[node] == after[node] for node in before.keys() & after.keys())
+        assert len(set(after.values())) == len(after)
+        assert set(scene.runs[0].trace.path(scene.step)) <= set(after)
+        before = after
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"rule": "puct", "evaluator": scrambled(12)},
+        {"rule": "gumbel", "budget": 9},
+        {"rule": jittery},
+    ],
+    ids=["uct", "puct", "gumbel", "own"],
+)
+def test_every_phase_of_a_whole_game_makes_a_frame_of_strict_json(settings):
+    search = MCTS(DOTS, DOTS.after(0, 1, 2, 3, 4, 5), **settings)
+    while search.visits:
+        search.run(9).advance(search.best_action)
+    scene, seen = TreeScene(search), []
+    scene.on_seek(0)
+    scene.on_phases(True)
+    while scene.forward(1):
+        scene.on_select([None, 1, scene.step // 3][len(seen) % 3])
+        frame = scene.frame()
+        json.dumps(frame, allow_nan=False)
+        seen.append((frame["step"], frame["phase"]))
+    assert seen == [(step, phase) for step in range(1, 55) for phase in range(4)]
+    for place in reversed(seen):
+        assert (scene.step, scene.frame()["phase"]) == place
+        scene.on_back()
+
+
+def test_the_sentence_names_a_move_that_was_played():
+    search = MCTS(TicTacToe()).run(30).advance(4).advance(0)
+    assert TreeScene(search).frame()["sentence"].startswith("b2 → a1 was played")
+
+
+def test_a_stale_click_on_the_board_is_ignored():
+    scene = BoardScene(TicTacToe(), [None, RandomPlayer(TicTacToe())])
+    scene.on_move(0, 4)
+    scene.on_move(0, 5)
+    scene.on_move(1, 0)
+    assert [move["name"] for move in scene.frame()["moves"]] == ["b2"] and scene.busy
+
+
+def test_whatever_a_game_draws_becomes_a_picture():
+    from matplotlib import pyplot
+
+    picture = Picture(2, 1)
+    picture.text(1, 0.5, "<b>")
+    picture.spot("go", 1, 0.5)
+    assert picture_frame(lambda: picture, ["stay", "go"])["spots"][0] is None
+    assert "&lt;b&gt;" in picture._repr_svg_()
+    assert (
+        picture_frame(pyplot.figure)["image"].startswith("data:image/png")
+        and not pyplot.get_fignums()
+    )
+    assert picture_frame(lambda: "<b>x</b>") == {"text": "<b>x</b>"}
+
+
+def test_figures_save_and_keep_dollar_signs_as_text(tmp_path):
+    class Priced(Nim):
+        def action_name(self, take):
+            return f"$^{take}^$"
+
+    board = BoardScene(ConnectFour(), [MCTSPlayer(ConnectFour(), 50), None])
+    board.forward(1)
+    scenes = [
+        show(MCTS(Priced()).run(9)),
+        show(MCTS(DOTS)),
+        show(Bandit().run(2), names=["$^^$"]),
+        play(Priced()),
+        board,
+    ]
+    for scene in scenes:
+        scene.figure().savefig(tmp_path / "figure.svg")
+        assert (tmp_path / "figure.svg").stat().st_size > 2000
+    assert "$^" in scenes[0].figure().get_suptitle()
+
+
+def test_an_unwatched_view_stops_sending_and_then_catches_up(monkeypatch):
+    monkeypatch.setattr(widget, "_STOP_AFTER", 3)
+    frames, view = queue.Queue(), show(bandit := Bandit().run(1))
+    monkeypatch.setattr(view, "send", frames.put)
+    view._post({"do": "speed", "value": 1000})
+    view._post({"do": "play"})
+    while bandit.steps < 600:
+        time.sleep(0.01)
+    assert frames.qsize() <= 4
+    view._post({"do": "pause"})
+    while (frame := frames.get(timeout=30))["playing"] or frame["step"] < 600:
+        pass
+    assert frame["step"] == bandit.steps
+
+
+def test_what_cannot_be_shown_says_so():
+    for call, words in [
+        (lambda: show(3), "takes one MCTS"),
+        (MCTS(DOTS, trace=False).show, "trace=False"),
+        (Forest(DOTS, [DOTS.initial()]).show, "keeps no trace"),
+        (lambda: show(Bandit(), names=["a", "b"]), "Expected 1 name"),
+        (lambda: play(DOTS, "strong"), "not a player"),
+        (lambda: play(Nim(0)), "already over"),
+    ]:
+        with pytest.raises(LabkitError, match=words):
+            call()
+    assert MCTS(DOTS, trace=False)._repr_mimebundle_() == {
+        "text/plain": "<MCTS after 0 simulations>"
+    }
