@@ -30,20 +30,22 @@ search = traced({simulations})
 megabytes = (psutil.Process().memory_info().rss - before) / 1e6
 search
 """
-# From the user's action until the animation frame after the one that drew the answer.
+# From the user's action until the browser has painted the answer.
 ANSWER = """async ([view, step]) => {
-    const frame = () => new Promise(requestAnimationFrame);
     const start = performance.now();
-    if (step === null) {
-        view.querySelector("[aria-label=Pause]").click();
-        while (view.dataset.playing === "true") await frame();
-    } else {
+    if (step === null) view.querySelector("[aria-label=Pause]").click();
+    else {
         const timeline = view.querySelector("[aria-label=Timeline]");
         timeline.value = step;
         timeline.dispatchEvent(new Event("input"));
-        while (view.dataset.step !== String(step)) await frame();
     }
-    await frame();
+    const answered = () =>
+        step === null ? view.dataset.playing === "false" : view.dataset.step === String(step);
+    await new Promise((resolve) => {
+        const watcher = new MutationObserver(() => answered() && resolve(watcher.disconnect()));
+        watcher.observe(view, {attributes: true});
+    });
+    await new Promise((resolve) => setTimeout(resolve));  // views draw just before a paint
     return performance.now() - start;
 }"""
 CASES = [
@@ -63,8 +65,11 @@ def rows(lab: Lab) -> Iterator[list[str]]:
             view, page = tab.view(), tab.page
             megabytes, handle = float(tab.python("print(megabytes)")), view.element_handle()
             page.wait_for_timeout(3000)  # JupyterLab is still busy starting up
-            steps = random.Random(0).sample(range(simulations), 60)
-            seeks = [page.evaluate(ANSWER, [handle, step]) for step in steps]
+            steps, jumps = random.Random(0).sample(range(simulations), 100), []
+            for step in steps[:50]:
+                page.wait_for_timeout(200)
+                jumps.append(page.evaluate(ANSWER, [handle, step]))
+            drags = [page.evaluate(ANSWER, [handle, step]) for step in steps[50:]]
             page.evaluate(ANSWER, [handle, simulations])
             view.get_by_label("Speed").select_option("100000")
             pauses = []
@@ -73,11 +78,23 @@ def rows(lab: Lab) -> Iterator[list[str]]:
                 page.wait_for_timeout(500)
                 assert view.get_attribute("data-playing") == "true"
                 pauses.append(page.evaluate(ANSWER, [handle, None]))
-            yield [rule, f"{simulations:,}", f"{megabytes:.0f}", summary(seeks), summary(pauses)]
+            yield [
+                rule,
+                f"{simulations:,}",
+                f"{megabytes:.0f}",
+                *map(summary, (jumps, drags, pauses)),
+            ]
 
 
 if __name__ == "__main__":
     describe_machine("jupyterlab", "ipykernel", "anywidget")
-    header = ["rule", "simulations", "MB", "any step, ms (median / worst)", "Pause, ms"]
+    header = [
+        "rule",
+        "simulations",
+        "MB",
+        "jump, ms (median / worst)",
+        "jumps back to back",
+        "Pause",
+    ]
     with tempfile.TemporaryDirectory() as home, jupyterlab(Path(home)) as lab:
         table(header, rows(lab))

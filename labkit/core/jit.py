@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
@@ -82,12 +83,26 @@ class Callback(numba.types.WrapperAddressProtocol):  # type: ignore[misc]
 
 def _trailing_zeros(context: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], numba.core.cgutils.false_bit)
+        return builder.cttz(arguments[0], cgutils.false_bit)
 
     return numba.int64(numba.int64), emit
 
 
 lowest_bit: Callable[[int], int] = intrinsic(_trailing_zeros)  # its index; kernels only
+
+
+def _prefetch(context: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        operands = [address, *map(cgutils.int32_t, (0, 3, 1))]  # to read, to keep, as data
+        shape = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape), operands)
+
+    return numba.void(array, index), emit
+
+
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)  # start to load array[index]
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

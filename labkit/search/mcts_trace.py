@@ -61,6 +61,7 @@ class MCTSTrace(Trace):
         self._search, self._driver = search, search._driver
         self._snapshots: dict[int, Array] = {}  # step: STATS, least recently used first
         self._known: dict[int, Place] = {}
+        self._names: dict[int, dict[Action, str]] = {}
 
     @property
     def steps(self) -> int:
@@ -126,6 +127,7 @@ class MCTSTrace(Trace):
     def _place(self, node: int) -> Place:
         if not 0 < len(self._known) < _KNOWN_PLACES:
             self._known = {root.node: root.place for root in self._search._roots}
+            self._names = {}
         node = whole_number("node", node, 0, len(self._nodes) - 1)
         return place_of(self._driver.referee, self._known, self._nodes, node)
 
@@ -227,8 +229,10 @@ class MCTSTrace(Trace):
         """The name of each legal move at a node."""
         with self._search.lock:
             state, actions = self._place(node)
-            name = self._driver.referee.namer(state)
-            return {action: name(action) for action in actions}
+            if node not in self._names:
+                name = self._driver.referee.namer(state)
+                self._names[node] = {action: name(action) for action in actions}
+            return self._names[node].copy()
 
     def draw(self, node: int) -> Any:
         """The game's drawing of a node's state, or else its text."""

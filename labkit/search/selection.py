@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from labkit.core import random
-from labkit.core.jit import inlined, kernel
+from labkit.core.jit import inlined, kernel, prefetch
 from labkit.core.memory import Array
 from labkit.search import rules
 from labkit.search.rules import EXPLOIT, EXPLORE, N, P, Q
@@ -72,7 +72,9 @@ def _weigh(tree: Tree, node: int, rule: int, write: bool) -> int:
             child, prior = edge["child"], edge["prior"]
         if noise:
             prior += noise * (tree.root_moves[i]["noise"] - prior)
-        stats = tree.stats[np.uint64(child if child < known else 0)]
+        at = np.uint64(child if child < known else 0)
+        prefetch(tree.nodes, at)  # the winner's is needed next, and in a large tree it is far off
+        stats = tree.stats[at]
         n = stats["visits"] * (child < known)
         q = sign * stats["mean"] if n else untried
         if rule == UCT:

@@ -216,12 +216,6 @@ def board_figure(frame: Frame) -> Figure:
     for move in frame["search"]["moves"] if frame["search"] else ():
         if move["spot"] and move["share"] >= 0.005:
             box = {"boxstyle": "round", "fc": _COLOURS["glow"], "ec": "none"}
-            axes.text(
-                move["spot"][0],
-                move["spot"][1],
-                f"{move['share']:.0%}",
-                ha="center",
-                va="center",
-                bbox=box,
-            )
+            x, y = move["spot"][:2]
+            axes.text(x, y, f"{move['share']:.0%}", ha="center", va="center", bbox=box)
     return figure

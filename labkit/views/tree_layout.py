@@ -4,10 +4,10 @@ Each depth is a row of lanes. The most visited nodes get one, and keep it while 
 the rest are folded into their parents.
 """
 
-from collections import Counter
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+from labkit.games.protocol import Action
 from labkit.search.trace import Tree
 
 LANES = 26
@@ -27,6 +27,9 @@ class Placed(NamedTuple):
     name: str
     depth: int
     x: float  # from 0 to 1
+
+
+Families: TypeAlias = dict[Placed, dict[Action, int]]  # each parent's children
 
 
 def _spread(wishes: list[float]) -> list[int]:
@@ -58,18 +61,18 @@ class Layout:
         row = [Placed(tree.root, None, 0, "", 0, 0.5)]
         placed, earned = list(row), set()
         while row and row[0].depth < _DEEPEST:
-            row = [child for parent in row for child in self._children(tree, parent)]
-            if row and row[0].depth == 1 and (width := int(tree.moves[tree.root])) <= LANES:
+            families = {parent: tree.children(parent.node) for parent in row}
+            if row[0].depth == 0 and (width := int(tree.moves[tree.root])) <= LANES:
+                row = self._children(tree, families, set(families[row[0]].values()))
                 row = [child._replace(x=(child.slot + 0.5) / width) for child in row]
             else:
-                merit = self._on_merit(tree, row)
+                merit = self._on_merit(tree, families)
                 earned.update(merit)
-                opened = [child for child in row if child.parent == unfolded]
-                opened.sort(key=lambda child: -tree.visits[child.node])
-                wanted = [child.node for child in row if child.node in pinned]
-                wanted += [child.node for child in opened] if opened else merit
-                kept = set(list(dict.fromkeys(wanted))[:LANES])
-                row = self._place([child for child in row if child.node in kept])
+                opened = [n for p, f in families.items() if p.node == unfolded for n in f.values()]
+                opened.sort(key=lambda node: -tree.visits[node])
+                wanted = [n for family in families.values() for n in family.values() if n in pinned]
+                kept = list(dict.fromkeys(wanted + (opened or merit)))[:LANES]
+                row = self._place(self._children(tree, families, set(kept)))
             placed += row
         self._shown, self._earned = {each.node for each in placed}, earned
         return placed
@@ -79,32 +82,31 @@ class Layout:
         self._lanes = {}
 
     @staticmethod
-    def _children(tree: Tree, parent: Placed) -> list[Placed]:
-        """Each at its parent's x for now."""
-        if not (children := tree.children(parent.node)):
-            return []
+    def _children(tree: Tree, families: Families, kept: set[int]) -> list[Placed]:
+        """The children that are `kept`, each at its parent's x for now."""
         return [
-            Placed(children[action], parent.node, slot, name, parent.depth + 1, parent.x)
+            Placed(family[action], parent.node, slot, name, parent.depth + 1, parent.x)
+            for parent, family in families.items()
+            if not kept.isdisjoint(family.values())
             for slot, (action, name) in enumerate(tree.trace.names(parent.node).items())
-            if action in children
+            if family.get(action) in kept
         ]
 
-    def _on_merit(self, tree: Tree, row: list[Placed]) -> list[int]:
-        weights = {
-            child.node: tree.visits[child.node] * (_INCUMBENT if child.node in self._earned else 1)
-            for child in row
-        }
-        if row and row[0].depth == 1:
-            return sorted(weights, key=lambda node: (-weights[node], node))[: LANES - 2]
-        worthy, family = [], Counter[int | None]()
-        for child in sorted(row, key=lambda child: (-weights[child.node], child.node)):
-            family[child.parent] += 1
-            if (
-                family[child.parent] <= _FAMILY
-                and weights[child.node] >= _SHARE * tree.visits[tree.root]
-            ):
-                worthy.append(child.node)
-        return worthy[:_ROW]
+    def _on_merit(self, tree: Tree, families: Families) -> list[int]:
+        """The children that earn a lane by their visits, best first."""
+        at_root = next(iter(families)).depth == 0
+        floor = 0 if at_root else _SHARE * tree.visits[tree.root]
+        ranked: list[tuple[float, int]] = []
+        for family in families.values():
+            nodes = list(family.values())
+            weights = [
+                (-visits * (_INCUMBENT if node in self._earned else 1), node)
+                for node, visits in zip(nodes, tree.visits[nodes].tolist(), strict=True)
+            ]
+            ranked += sorted(weights)[: None if at_root else _FAMILY]
+        return [node for weight, node in sorted(ranked) if -weight >= floor][
+            : LANES - 2 if at_root else _ROW
+        ]
 
     def _place(self, row: list[Placed]) -> list[Placed]:
         row.sort(key=lambda child: (child.x, child.slot))

@@ -1,13 +1,12 @@
 """The tree debugger."""
 
-from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from labkit.core.run import Run
 from labkit.search import MCTS
-from labkit.search.trace import RootCurves, Tree
+from labkit.search.trace import Tree
 from labkit.views import tree_words
 from labkit.views.parts import bars_frame, counted, picture_frame, signed
 from labkit.views.scene import Frame, Scene, for_json, fork_marks, slider
@@ -34,7 +33,7 @@ class TreeScene(Scene):
         self._selected: int | None = None
         self._rows = 5  # it only grows, so that rows stay put
         self._colours: dict[int, int] = {}  # of the root's curves, by slot
-        self._curves: tuple[tuple[int, int], RootCurves] | None = None
+        self._curves: tuple[tuple[int, int], Frame] | None = None
 
     @property
     def runs(self) -> list[Run[Any, Any]]:
@@ -157,7 +156,7 @@ class TreeScene(Scene):
         placed = self._layout.arrange(shape, {*lit, *self._ancestry(shape, focus)}, unfolded)
         if fresh and self._phase == SELECT:
             placed = [each for each in placed if each.node != lit[-1]]
-        shown = Counter(each.parent for each in placed)
+        parents = {each.parent for each in placed}
         depth = max(each.depth for each in placed)
         self._rows = max(self._rows, depth if depth <= 5 else depth + -(depth - 5) % 2)
         nodes = []
@@ -174,7 +173,7 @@ class TreeScene(Scene):
                     "visits": int(tree.visits[node]) if old else 0,
                     "mean": for_json((tree if old else after).mean(node), 3) if valued else None,
                     "over": not after.moves[node],
-                    "folded": max(len(tree.children(node)) - shown[node], 0) if old else 0,
+                    "folded": len(tree.children(node)) if old and node not in parents else 0,
                 }
             )
         names, tried = (
@@ -235,8 +234,11 @@ class TreeScene(Scene):
     def _curves_frame(self, tree: Tree) -> Frame:
         key = tree.root, self.length
         if self._curves is None or self._curves[0] != key:
-            self._curves = key, self._trace.root_curves(tree.step, 120)
-        steps, actions, visits, values = self._curves[1]
+            self._curves = key, self._plot_root(tree)
+        return self._curves[1]
+
+    def _plot_root(self, tree: Tree) -> Frame:
+        steps, actions, visits, values = self._trace.root_curves(tree.step, 120)
         leaders = np.argsort(-visits[-1], kind="stable")[:_CURVES].tolist() if actions else []
         self._colours = {slot: colour for slot, colour in self._colours.items() if slot in leaders}
         spare = iter(sorted(set(range(_CURVES)) - set(self._colours.values())))

@@ -2,7 +2,7 @@
 
 import { breakdown, termKeys } from "./bars.js";
 import { forkSlider, unforkButton } from "./controls.js";
-import { brief, colour, html, key, put, scale, svg, ticks } from "./dom.js";
+import { brief, colour, html, key, put, scale, sizeOf, svg, ticks } from "./dom.js";
 import { plot } from "./plot.js";
 
 /** @import {Frame, Part, Send} from "./dom.js" */
@@ -157,9 +157,7 @@ function banditPanel(send, bandit) {
       put(sentence, panel.sentence);
       put(
         canvas,
-        drawArms(panel, range, canvas.clientWidth, canvas.clientHeight, (arm) =>
-          send("pull", { bandit, arm }),
-        ),
+        drawArms(panel, range, ...sizeOf(canvas), (arm) => send("pull", { bandit, arm })),
       );
     },
   };

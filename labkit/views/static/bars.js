@@ -1,8 +1,11 @@
 // A choice's terms as stacked bars. The numbers are the search's own; nothing is scored here.
 
-import { brief, clip, colour, key, scale, svg, ticks } from "./dom.js";
+import { brief, clip, colour, key, scale, sizeOf, svg, ticks } from "./dom.js";
 
 /** @import {Frame} from "./dom.js" */
+
+const HEAD = 16; // pixels
+const ROW = 12; // at the least
 
 /**
  * Where each term starts and ends. Terms stack away from zero, each on the side of its sign.
@@ -46,8 +49,7 @@ export const termKeys = (bars) =>
 export function barRows(bars, width, height, pick) {
   /** @type {Frame[]} */
   const options = bars.options;
-  const head = 16;
-  const row = Math.max(12, Math.min(26, (height - head - 1) / options.length));
+  const row = Math.max(ROW, Math.min(26, (height - HEAD - 1) / options.length));
   const letters = Math.min(11, Math.max(4, ...options.map((option) => option.name.length)));
   const visitsAt = 6.6 * letters + 40;
   const priorAt = visitsAt + (bars.priors ? 36 : 0);
@@ -62,11 +64,11 @@ export function barRows(bars, width, height, pick) {
   const high = Math.max(Math.ceil(most / unit) * unit + (endless ? unit : 0), low + unit);
   const across = scale(low, high, left, right);
   const at = (/** @type {number} */ value) => across(Math.min(Math.max(value, low), high));
-  const bottom = head + row * options.length;
+  const bottom = HEAD + row * options.length;
   const best = Number(options[bars.chosen].score);
 
   const rows = options.map((option, slot) => {
-    const y = head + row * (slot + 0.5);
+    const y = HEAD + row * (slot + 0.5);
     const score = Number(option.score);
     const kind = `lk-row ${slot === bars.chosen ? "lk-chosen" : ""} ${score === -Infinity ? "lk-out" : ""}`;
     return svg(
@@ -119,8 +121,18 @@ export function barRows(bars, width, height, pick) {
       svg("text", { class: "lk-tick lk-mid", x: across(value), y: 8 }, brief(value)),
     ),
     ...rows,
-    svg("line", { class: "lk-axis", x1: across(0), x2: across(0), y1: head, y2: bottom }),
+    svg("line", { class: "lk-axis", x1: across(0), x2: across(0), y1: HEAD, y2: bottom }),
     Number.isFinite(best) &&
-      svg("line", { class: "lk-now", x1: at(best), x2: at(best), y1: head, y2: bottom }),
+      svg("line", { class: "lk-now", x1: at(best), x2: at(best), y1: HEAD, y2: bottom }),
   );
+}
+
+/** Scroll the chosen row into sight, if the rows don't all fit. @param {Element} pane @param {Frame} bars */
+export function showRow(pane, bars) {
+  const [height, y] = [sizeOf(pane)[1], HEAD + ROW * bars.chosen];
+  if (HEAD + ROW * bars.options.length <= height) return;
+  // Reading the scroll position lays the page out, so it waits until the browser has done that.
+  setTimeout(() => {
+    if (y < pane.scrollTop || y + ROW > pane.scrollTop + height) pane.scrollTop = y - height / 2;
+  });
 }

@@ -125,11 +125,12 @@ export function forkSlider(fork) {
       moving = true;
       show(input.valueAsNumber);
     },
-    onchange: () => fork(name, input.valueAsNumber),
+    onchange: () => {
+      moving = false;
+      fork(name, input.valueAsNumber);
+    },
     onpointerup: () => (moving = false),
-    onkeyup: () => (moving = false),
   });
-  input.addEventListener("change", () => (moving = false));
   const title = "Forks the run from the step on screen. The original stays as it is.";
   const element = html("label", { class: "lk-slider", title }, label, input);
   return {

@@ -1,33 +1,70 @@
 // Building elements. Text only ever goes in as text nodes, so it is never read as markup.
+//
+// `html` makes an element. `svg` only describes one, and `put` then changes what is on the page to
+// match, which is several times quicker than drawing anew.
 
-/** @typedef {Node | string | null | undefined | false} Child */
+/** @typedef {{tag: string, attributes: Record<string, any>, children: Child[]}} Shape */
+/** @typedef {Node | Shape | string | null | undefined | false} Child */
 /** @typedef {Record<string, any>} Frame  Plain data from Python; see the scenes. */
 /** @typedef {(command: string, details?: object) => void} Send */
 /** @typedef {{element: HTMLElement, draw: (frame: Frame) => void}} Part */
 
+/** @type {WeakMap<Node, Shape>} What each SVG element was last made to match. */
+const drawn = new WeakMap();
+
 /**
- * @template {Element} E
- * @param {E} element
- * @param {Record<string, any>} attributes  Names that start with "on" are listeners.
- * @param {Child[]} children
+ * Names that start with "on" are listeners. Null, undefined and false leave an attribute out.
+ * @param {Element} element
+ * @param {Record<string, any>} attributes @param {Record<string, any>} before
  */
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name.slice(2), value);
-    else if (value !== null && value !== undefined && value !== false && !name.startsWith("on"))
-      element.setAttribute(name, String(value));
+function set(element, attributes, before = {}) {
+  for (const name of Object.keys({ ...before, ...attributes })) {
+    const value = attributes[name] ?? false;
+    if (value === (before[name] ?? false)) continue;
+    if (name.startsWith("on")) Reflect.set(element, name, value || null);
+    else if (value === false) element.removeAttribute(name);
+    else element.setAttribute(name, value);
   }
-  return put(element, ...children);
+}
+
+/** The node for `child`: `old` brought up to date, if it will do. @param {Node | Shape | string} child @param {Node | undefined} old */
+function realise(child, old) {
+  if (child instanceof Node) return child;
+  if (typeof child === "string") {
+    if (!(old instanceof Text)) return new Text(child);
+    if (old.data !== child) old.data = child;
+    return old;
+  }
+  const before = old && drawn.get(old)?.tag === child.tag ? drawn.get(old) : undefined;
+  const element = before
+    ? /** @type {Element} */ (old)
+    : document.createElementNS("http://www.w3.org/2000/svg", child.tag);
+  set(element, child.attributes, before?.attributes);
+  drawn.set(element, child);
+  return put(element, ...child.children);
 }
 
 /**
- * Replace an element's children.
+ * Make `children` the children of `element`.
  * @template {Element} E
  * @param {E} element
  * @param {Child[]} children
+ * @returns {E}
  */
 export function put(element, ...children) {
-  element.replaceChildren(.../** @type {(Node | string)[]} */ (children.filter(Boolean)));
+  let old = element.firstChild;
+  for (const child of children) {
+    if (!child) continue;
+    const [node, next] = [realise(child, old ?? undefined), old?.nextSibling ?? null];
+    if (!old) element.append(node);
+    else if (node !== old) old.replaceWith(node);
+    old = next;
+  }
+  while (old) {
+    const next = old.nextSibling;
+    old.remove();
+    old = next;
+  }
   return element;
 }
 
@@ -38,30 +75,47 @@ export function put(element, ...children) {
  * @param {Child[]} children
  */
 export function html(tag, attributes = {}, ...children) {
-  return fill(document.createElement(tag), attributes, children);
+  const element = document.createElement(tag);
+  set(element, attributes);
+  return put(element, ...children);
 }
 
-/**
- * @param {string} tag
- * @param {Record<string, any>} attributes
- * @param {Child[]} children
- */
-export function svg(tag, attributes = {}, ...children) {
-  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+/** @type {(tag: string, attributes?: Record<string, any>, ...children: Child[]) => Shape} */
+export const svg = (tag, attributes = {}, ...children) => ({ tag, attributes, children });
+
+/** @type {WeakMap<Element, [number, number]>} */
+const sizes = new WeakMap();
+const watcher = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (!target.isConnected) {
+      watcher.unobserve(target);
+      sizes.delete(target);
+    } else if (target.clientWidth) {
+      sizes.set(target, [target.clientWidth, target.clientHeight]);
+      target.dispatchEvent(new Event("lk-resize", { bubbles: true }));
+    }
+  }
+});
+
+/** An element's width and height, without making the browser lay the page out. @param {Element} element */
+export function sizeOf(element) {
+  if (!sizes.has(element)) {
+    sizes.set(element, [element.clientWidth, element.clientHeight]);
+    watcher.observe(element);
+  }
+  return /** @type {[number, number]} */ (sizes.get(element));
 }
 
 /** @param {string} name  A colour of the style sheet. */
 export const colour = (name) => `var(--lk-${name})`;
 
-/** @param {number} value */
-export const whole = (value) => Math.round(value).toLocaleString("en-US");
+const COMPACT = Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** A whole number with commas. */
+export const whole = Intl.NumberFormat("en-US", { maximumFractionDigits: 0 }).format;
 
 /** A number in few characters, such as 12k. @param {number} value */
-export const brief = (value) =>
-  Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 })
-    .format(value)
-    .replace("K", "k")
-    .replace("-", "−");
+export const brief = (value) => COMPACT.format(value).replace("K", "k").replace("-", "−");
 
 /** @param {string} text @param {number} length */
 export const clip = (text, length) =>

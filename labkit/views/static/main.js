@@ -153,6 +153,7 @@ function mount(model, parent) {
 
   const resize = new ResizeObserver(() => show(frame));
   resize.observe(root);
+  root.addEventListener("lk-resize", () => show(frame));
   model.on("msg:custom", receive);
   send("hello");
   return () => {

@@ -2,11 +2,11 @@
 
 import { html, svg } from "./dom.js";
 
-/** @import {Frame} from "./dom.js" */
+/** @import {Frame, Shape} from "./dom.js" */
 
 /**
  * @param {Frame} picture
- * @param {SVGElement[]} overlay  Drawn over a picture of shapes, in its units.
+ * @param {Shape[]} overlay  Drawn over a picture of shapes, in its units.
  */
 export function drawPicture(picture, overlay = []) {
   if (picture.image)

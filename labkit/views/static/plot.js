@@ -1,6 +1,6 @@
 // A line plot over the timeline, with labels at the ends of its lines. A click goes to that step.
 
-import { brief, clip, colour, html, put, scale, svg, ticks } from "./dom.js";
+import { brief, clip, colour, html, put, scale, sizeOf, svg, ticks } from "./dom.js";
 
 /** @import {Frame, Send} from "./dom.js" */
 
@@ -11,15 +11,8 @@ const LINE_HEIGHT = 12;
  * @returns {{element: HTMLElement, draw: (x: number[], data: Frame, frame: Frame) => void}}
  */
 export function plot(send) {
-  let stepAt = scale(0, 1, 0, 0);
   const title = html("div", { class: "lk-title" });
-  const canvas = svg("svg", {
-    onpointerdown: (/** @type {PointerEvent} */ event) =>
-      send("seek", {
-        step: Math.round(stepAt(event.clientX - canvas.getBoundingClientRect().left)),
-      }),
-  });
-  const area = html("div", { class: "lk-fill" }, canvas);
+  const area = html("div", { class: "lk-fill" });
 
   /** @param {number[]} x @param {Frame} data @param {Frame} frame */
   function draw(x, data, frame) {
@@ -30,12 +23,15 @@ export function plot(send) {
     const low = Math.min(0, ...values);
     const high = Math.max(low + (values.some(Boolean) ? 0.05 : 1), 0, ...values);
     const longest = Math.min(16, Math.max(2, ...lines.map((line) => line.name.length)));
-    const [left, right] = [36, area.clientWidth - 8 - 8.4 * longest];
-    const [top, bottom] = [6, area.clientHeight - 28];
+    const [width, height] = sizeOf(area);
+    const [left, right] = [36, width - 8 - 8.4 * longest];
+    const [top, bottom] = [6, height - 28];
     const last = Math.max(x[x.length - 1], x[0] + 1);
     const across = scale(x[0], last, left, right);
     const up = scale(low, high, bottom, top);
-    stepAt = scale(left, right, x[0], last);
+    const stepAt = scale(left, right, x[0], last);
+    const onpointerdown = (/** @type {PointerEvent} */ event) =>
+      send("seek", { step: Math.round(stepAt(event.clientX - area.getBoundingClientRect().left)) });
     const now = across(Math.min(Math.max(frame.step, x[0]), last));
 
     const ends = lines
@@ -54,8 +50,9 @@ export function plot(send) {
           value === null ? [] : `${across(x[i]).toFixed(1)},${up(value).toFixed(1)}`,
         )
         .join(" ");
-    put(
-      canvas,
+    const canvas = svg(
+      "svg",
+      { onpointerdown },
       ...(ticks(low, high, 3).length > 1 ? ticks(low, high, 3) : ticks(low, high, 5)).flatMap(
         (value) => [
           svg("line", { class: "lk-grid", x1: left, x2: right, y1: up(value), y2: up(value) }),
@@ -89,6 +86,7 @@ export function plot(send) {
         ),
       ),
     );
+    put(area, canvas);
   }
 
   return { element: html("div", { class: "lk-plot" }, title, area), draw };

@@ -1,8 +1,8 @@
 // The tree debugger: the tree, the root's curves, and a side panel about one node.
 
-import { barRows, termKeys } from "./bars.js";
+import { barRows, showRow, termKeys } from "./bars.js";
 import { forkSlider, unforkButton } from "./controls.js";
-import { colour, html, key, put, svg, whole } from "./dom.js";
+import { colour, html, key, put, sizeOf, svg, whole } from "./dom.js";
 import { drawPicture, ring } from "./picture.js";
 import { plot } from "./plot.js";
 
@@ -32,10 +32,9 @@ function drawTree(tree, width, height, send) {
   const isClearBelow = (/** @type {Frame} */ node) =>
     !nodes.some(
       (other) =>
-        other.parent === node.id ||
-        (node.depth > 1 &&
-          other.depth === node.depth + 1 &&
-          Math.abs(x(other) - x(node)) < 2 * widest),
+        node.depth > 1 &&
+        other.depth === node.depth + 1 &&
+        Math.abs(x(other) - x(node)) < 2 * widest,
     );
   const lit = new Set(tree.path);
   const most = Math.max(nodes[0].visits, 1);
@@ -170,11 +169,8 @@ function sidePanel(send) {
       );
       const pick = (/** @type {number} */ slot) =>
         side.children[slot] !== null && send("select", { node: side.children[slot] });
-      put(rows, bars && barRows(bars, rows.clientWidth, rows.clientHeight, pick));
-      const chosen = rows.querySelector(".lk-chosen")?.getBoundingClientRect();
-      const room = rows.getBoundingClientRect();
-      if (chosen && (chosen.top < room.top || chosen.bottom > room.bottom + 1))
-        rows.scrollTop += chosen.top - room.top - room.height / 2;
+      put(rows, bars && barRows(bars, ...sizeOf(rows), pick));
+      if (bars) showRow(rows, bars);
     },
   };
 }
@@ -242,7 +238,7 @@ export function treeScene(send) {
         size > frame.tree.nodes.length ? `${frame.tree.nodes.length} of ${whole(size)} nodes` : "",
       );
       count.title = "The rest are folded. Click a node to unfold it.";
-      put(canvas, drawTree(frame.tree, canvas.clientWidth, canvas.clientHeight, send));
+      put(canvas, drawTree(frame.tree, ...sizeOf(canvas), send));
       visits.draw(frame.curves.x, frame.curves.visits, frame);
       values.draw(frame.curves.x, frame.curves.values, frame);
       side.draw(frame);
