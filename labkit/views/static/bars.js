@@ -117,9 +117,11 @@ export function barRows(bars, width, height, pick) {
     svg("text", { class: "lk-tick lk-end", x: visitsAt, y: 8 }, "visits"),
     bars.priors && svg("text", { class: "lk-tick lk-end", x: priorAt, y: 8 }, "prior"),
     svg("text", { class: "lk-tick lk-end", x: width - 3, y: 8 }, "score"),
-    ...ticks(low, high, 4).map((value) =>
-      svg("text", { class: "lk-tick lk-mid", x: across(value), y: 8 }, brief(value)),
-    ),
+    ...ticks(low, high, 4)
+      .filter((value) => !value || (across(value) > left + 6 && across(value) < right - 6))
+      .map((value) =>
+        svg("text", { class: "lk-tick lk-mid", x: across(value), y: 8 }, brief(value)),
+      ),
     ...rows,
     svg("line", { class: "lk-axis", x1: across(0), x2: across(0), y1: HEAD, y2: bottom }),
     Number.isFinite(best) &&

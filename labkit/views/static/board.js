@@ -38,7 +38,7 @@ function searchTable(search, send) {
     html(
       "div",
       { class: "lk-heading" },
-      html("b", {}, search.step ? `The search behind move ${search.step}` : "The search so far"),
+      html("b", {}, search.step ? `Move ${search.step}'s search` : "The search so far"),
       search.step &&
         html("button", { onclick: () => send("open", { step: search.step }) }, "Open its tree"),
     ),

@@ -11,7 +11,12 @@ import { html, svg } from "./dom.js";
 export function drawPicture(picture, overlay = []) {
   if (picture.image)
     return html("img", { class: "lk-picture", src: picture.image, alt: "The position" });
-  if (!picture.elements) return html("pre", { class: "lk-picture" }, picture.text);
+  if (!picture.elements) {
+    /** @type {string[]} */
+    const lines = picture.text.split("\n");
+    const style = `--rows: ${lines.length}; --columns: ${Math.max(1, ...lines.map((line) => line.length))}`;
+    return html("pre", { class: "lk-picture", style }, picture.text);
+  }
   return svg(
     "svg",
     {

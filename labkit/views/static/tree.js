@@ -195,7 +195,6 @@ export function treeScene(send) {
     key(colour("paper"), "game over", "lk-outline"),
     key(colour("glow"), "path"),
     key(colour("edge"), "width: visits", "lk-wedge"),
-    count,
   );
   const [visits, values] = [plot(send), plot(send)];
   const side = sidePanel(send);
@@ -208,7 +207,7 @@ export function treeScene(send) {
     unfork.element,
   );
   const plots = html("div", { class: "lk-plots" }, visits.element, values.element);
-  const main = html("div", { class: "lk-main" }, tools, canvas, legend, plots);
+  const main = html("div", { class: "lk-main" }, tools, canvas, count, legend, plots);
   return {
     element: html(
       "div",
