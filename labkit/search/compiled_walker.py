@@ -12,7 +12,7 @@ from labkit.core import random
 from labkit.core.jit import inlined, kernel
 from labkit.core.memory import Array
 from labkit.games.compiled import RESULT, TURN, CompiledGame, Position, Positions, copy_words
-from labkit.search.selection import ROLLOUT, ROOT_ROLLOUT, descend, descend_all
+from labkit.search.selection import ROLLOUT, ROOT_ROLLOUT, descend, descend_all, gumbel_flag
 from labkit.search.tree import NONE, Tree, Trees, finish, remaining, tree_at
 
 
@@ -54,7 +54,13 @@ def _roll_out(rollout: Any, work: _Work, tree: Tree, i: int, purpose: int, step:
 
 @kernel
 def _simulate(
-    legal: Any, play: Any, rollout: Any, work: _Work, trees: Trees, records: Array
+    legal: Any,
+    play: Any,
+    rollout: Any,
+    work: _Work,
+    trees: Trees,
+    records: Array,
+    gumbel: bool | None,
 ) -> int:
     """Whole simulations with rollouts, until `records` (steps, trees) or a tree's edges are full.
 
@@ -67,7 +73,7 @@ def _simulate(
             tree = tree_at(trees, i)
             records[step, i]["depth"] = 0
             if remaining(tree):
-                descend(trees, i)
+                descend(tree, gumbel)
                 if tree.leaf["node"] == NONE:
                     _reach(legal, play, work, tree, i)
                     _roll_out(rollout, work, tree, i, ROLLOUT, tree.head["steps"])
@@ -117,11 +123,13 @@ class CompiledWalker:
 
     def simulate(self, trees: Trees, records: Array) -> int:
         """The fast path: many steps with rollouts in one call. Returns how many were made."""
-        return _simulate(self._legal, self._play, self._rollout, self._work, trees, records)
+        return _simulate(
+            self._legal, self._play, self._rollout, self._work, trees, records, gumbel_flag(trees)
+        )
 
     def descend(self, trees: Trees) -> None:
         """Choose a leaf in each tree."""
-        descend_all(trees)
+        descend_all(trees, gumbel_flag(trees))
 
     def reach(self, trees: Trees, *, roots: bool) -> None:
         """Find the leaves' states."""

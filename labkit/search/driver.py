@@ -22,7 +22,7 @@ from labkit.search.compiled_walker import CompiledWalker
 from labkit.search.custom import Rule, TermLog
 from labkit.search.evaluation import Evaluator, evaluate
 from labkit.search.python_walker import Place, PythonWalker
-from labkit.search.selection import SUMMARY, move_roots, summarise
+from labkit.search.selection import SUMMARY, gumbel_flag, move_roots, summarise
 from labkit.search.settings import SearchSettings
 from labkit.search.tree import (
     EDGE,
@@ -214,7 +214,7 @@ class Driver:
         """The roots' moves (trees, width) as SUMMARY records, and the slot to play in each."""
         summary = np.zeros(self.trees.root_moves.shape, SUMMARY)
         best = np.empty(len(summary), np.int64)
-        summarise(self.trees, summary, best)
+        summarise(self.trees, summary, best, gumbel_flag(self.trees))
         return summary, best
 
     def code(self, states_name: str, states: Any) -> dict[str, Any]:

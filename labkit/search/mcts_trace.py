@@ -21,7 +21,7 @@ from labkit.search.choice import Choice
 from labkit.search.custom import Terms
 from labkit.search.driver import Root
 from labkit.search.python_walker import Place, ask_rule, place_of
-from labkit.search.selection import score
+from labkit.search.selection import score, score_gumbel
 from labkit.search.trace import RootCurves, Trace, Tree
 from labkit.search.tree import HEAD, NONE, STATS, Trees, replay
 
@@ -182,7 +182,7 @@ class MCTSTrace(Trace):
     def _choice(self, trees: Trees, node: int, slot: int | None, terms: Terms | None) -> Choice:
         names, rule = self.names(node), self._search.settings.rule
         actions = list(names)
-        score(trees, 0, node)
+        (score_gumbel if rule == "gumbel" else score)(trees, 0, node)
         if self._driver.rule is not None:
             terms = terms or ask_rule(self._driver.rule, trees, 0, node, actions)
         else:

@@ -14,7 +14,15 @@ from labkit.games.compiled import CompiledGame
 from labkit.games.protocol import Action, State
 from labkit.games.referee import Referee
 from labkit.search.custom import Rule, Terms, apply_rule
-from labkit.search.selection import ROLLOUT, ROOT_ROLLOUT, USER_RULE, descend_all, mean_at, score
+from labkit.search.selection import (
+    ROLLOUT,
+    ROOT_ROLLOUT,
+    USER_RULE,
+    descend_all,
+    gumbel_flag,
+    mean_at,
+    score,
+)
 from labkit.search.tree import NONE, Trees
 
 
@@ -96,7 +104,7 @@ class PythonWalker:
     def descend(self, trees: Trees) -> None:
         """Choose a leaf in each tree."""
         if self._rule is None:
-            descend_all(trees)
+            descend_all(trees, gumbel_flag(trees))
             return
         for i, (head, leaf, nodes) in enumerate(
             zip(trees.heads, trees.leaves, trees.nodes, strict=True)

@@ -89,13 +89,15 @@ def _weigh(tree: Tree, node: int, rule: int, write: bool) -> int:
 
 
 @kernel
-def score(trees: Trees, i: int, node: int) -> int:
-    """Fill the table with a node's moves and its rule's terms, and return the winner's slot."""
-    tree = tree_at(trees, i)
+def score(trees: Trees, i: int, node: int) -> None:
+    """Fill the table with a node's moves, and with UCT's or PUCT's terms."""
+    _weigh(tree_at(trees, i), node, trees.heads[i]["rule"], True)
+
+
+@inlined
+def _gumbel_choice(tree: Tree, node: int) -> int:
     head, table, count = tree.head, tree.table, _width(tree, node)
-    winner = _weigh(tree, node, head["rule"], True)
-    if head["rule"] != GUMBEL:
-        return winner
+    _weigh(tree, node, GUMBEL, True)
     if node != head["root"]:
         rules.gumbel_inner(table, count, _own_value(tree, node))
         return rules.pick(table, count, 2)
@@ -106,22 +108,32 @@ def score(trees: Trees, i: int, node: int) -> int:
 
 
 @kernel
+def score_gumbel(trees: Trees, i: int, node: int) -> None:
+    """Fill the table with a node's moves, and with Gumbel's terms."""
+    _gumbel_choice(tree_at(trees, i), node)
+
+
+def gumbel_flag(trees: Trees) -> bool | None:
+    """True or None. numba drops the branches that None rules out, and compiles sooner."""
+    return True if trees.heads[0]["rule"] == GUMBEL else None
+
+
+@kernel
 def mean_at(trees: Trees, i: int, node: int) -> float:
     """`_mean`, for Python."""
     return _mean(tree_at(trees, i), node)
 
 
 @inlined
-def descend(trees: Trees, i: int) -> None:
+def descend(tree: Tree, gumbel: bool | None) -> None:
     """Follow the rule from the root to an untried move or a finished game, and note the leaf."""
-    tree = tree_at(trees, i)
     leaf, rule, node = tree.leaf, tree.head["rule"], tree.head["root"]
     parent = slot = depth = 0
     while node != NONE and tree.nodes[node]["moves"]:
-        if rule == PUCT:
+        if gumbel is not None:
+            slot = _gumbel_choice(tree, node)
+        elif rule == PUCT:
             slot = _weigh(tree, node, PUCT, False)
-        elif rule == GUMBEL:
-            slot = score(trees, i, node)
         elif child_of(tree, node, tree.nodes[node]["moves"] - 1) != NONE:
             slot = _weigh(tree, node, UCT, False)
         else:  # UCT's first untried move scores infinity, so nothing needs weighing
@@ -136,13 +148,13 @@ def descend(trees: Trees, i: int) -> None:
 
 
 @kernel
-def descend_all(trees: Trees) -> None:
+def descend_all(trees: Trees, gumbel: bool | None) -> None:
     """Descend in each tree that has work to do."""
     for i in range(len(trees.heads)):
         tree = tree_at(trees, i)
         tree.leaf["active"] = remaining(tree) > 0
         if tree.leaf["active"]:
-            descend(trees, i)
+            descend(tree, gumbel)
 
 
 @inlined
@@ -185,7 +197,7 @@ def move_roots(trees: Trees, priors: Array, columns: Array, stream: Array) -> No
 
 
 @kernel
-def summarise(trees: Trees, summary: Array, best: Array) -> None:
+def summarise(trees: Trees, summary: Array, best: Array, gumbel: bool | None) -> None:
     """Describe each root's moves, and find the one to play; -1 where the game is over.
 
     That is the most visited move, with ties going to the better mean and then the higher prior.
@@ -197,7 +209,7 @@ def summarise(trees: Trees, summary: Array, best: Array) -> None:
         tree = tree_at(trees, i)
         root, moves, best[i] = tree.head["root"], summary[i], -1
         count, visits, top, most_new = _width(tree, root), 0.0, (-1.0, 0.0, 0.0), 0
-        score(trees, i, root)
+        _weigh(tree, root, tree.head["rule"], True)
         for slot in range(count):
             moves[slot]["visits"], moves[slot]["prior"] = table[N, slot], table[P, slot]
             moves[slot]["q"] = table[Q, slot]
@@ -207,7 +219,7 @@ def summarise(trees: Trees, summary: Array, best: Array) -> None:
                 best[i], top = slot, (table[N, slot], table[Q, slot], table[P, slot])
         for slot in range(count):
             moves[slot]["policy"] = table[N, slot] / visits if visits else table[P, slot]
-        if tree.head["rule"] == GUMBEL and count:
+        if gumbel is not None and count:
             value, scale = _own_value(tree, root), tree.head["gumbel_scale"]
             rules.gumbel_root(table, count, value, tree.root_moves, scale, most_new)
             best[i] = rules.pick(table, count, 4)
