@@ -6,10 +6,12 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9.18
+  - cloudpickle>=3
   - ipywidgets>=8.1
   - jax>=0.5
   - jaxlib=*=cpu*
   - jupyterlab>=4.2,<5
+  - loky>=3.5
   - matplotlib-base>=3.8
   - numba>=0.61
   - numpy>=1.26
@@ -18,6 +20,7 @@ dependencies:
   - psutil>=5.9
   - pydantic>=2.7,<3
   - pytorch-cpu=2.10
+  - pyyaml>=6
   - safetensors>=0.4.3
   - tqdm>=4.66
   - pip
