@@ -21,7 +21,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 @dataclass
 class Saved:
-    """All that a run holds, apart from code. It shares no memory with the run."""
+    """All that a run holds, apart from code. The run never writes to these arrays again."""
 
     data: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
@@ -72,7 +72,7 @@ def write(path: PathLike, saved: Saved) -> None:
     """Write beside `path`, then rename: a crash leaves the old file or the new, never a mix."""
     target = writable(path)
     text = json.dumps(saved.data)
-    arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
+    arrays = {name: np.asarray(array, order="C") for name, array in saved.arrays.items()}
     header = {"labkit": str(FORMAT), "data": text, "crc32": _checksum(text, arrays)}
     draft = target.with_name(f".labkit-{secrets.token_hex(6)}.tmp")
     try:
@@ -88,11 +88,27 @@ def write(path: PathLike, saved: Saved) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read(path: PathLike) -> Saved:
-    """Read what `write` wrote, or say what is wrong with the file."""
+def existing(path: PathLike) -> Path:
+    """`path`, which must be a file."""
     source = _as_path(path)
     if not source.is_file():
         raise InputError(f"There is no file {source}.")
+    return source
+
+
+def read_data(path: Path) -> dict[str, Any] | None:
+    """A saved file's JSON alone, unchecked; None if there is no such file."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            data: dict[str, Any] = json.loads((file.metadata() or {})["data"])
+    except (OSError, SafetensorError, KeyError, ValueError):
+        return None
+    return data
+
+
+def read(path: PathLike) -> Saved:
+    """Read what `write` wrote, or say what is wrong with the file."""
+    source = existing(path)
     try:
         with safe_open(source, framework="numpy") as file:
             header = file.metadata() or {}

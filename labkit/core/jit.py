@@ -91,6 +91,16 @@ def _trailing_zeros(context: Any, word: Any) -> Any:
 lowest_bit: Callable[[int], int] = intrinsic(_trailing_zeros)  # its index; kernels only
 
 
+def _ones(context: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.int64), emit
+
+
+count_bits: Callable[[int], int] = intrinsic(_ones)  # kernels only
+
+
 def _prefetch(context: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data

@@ -14,9 +14,10 @@ class Progress:
         self._due = time.monotonic() + _PATIENCE if enabled else float("inf")
         self._bar: Any = None
 
-    def update(self, count: int) -> None:
-        """Say that `count` units are done in all."""
+    def update(self, count: int, activity: str = "") -> None:
+        """Say that `count` units are done in all, and what is going on within the next."""
         if self._bar is not None:
+            self._bar.set_postfix_str(activity, refresh=False)
             self._bar.update(count - self._bar.n)
         elif time.monotonic() > self._due:
             from tqdm.auto import tqdm

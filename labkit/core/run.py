@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Real
+from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from labkit.core import display, files, interrupts
@@ -93,6 +94,13 @@ class Run(ABC, Generic[SettingsT, RecordT]):
     def _retune(self) -> None:
         """Take up changed settings."""
 
+    def _activity(self) -> str:
+        """A few words for the progress bar on how far a long step has got."""
+        return ""
+
+    def _claim(self, path: Path) -> None:
+        """Refuse to make `path` a checkpoint, if that would destroy other work."""
+
     # What every algorithm gets
 
     @property
@@ -152,7 +160,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
             with self.lock:
                 self._reserve(steps)
         if checkpoint is not None:
-            files.writable(checkpoint)
+            self._claim(checkpoint := files.writable(checkpoint))
 
         deadline = math.inf if seconds is None else time.monotonic() + seconds
         saved_at, taken, unsaved = time.monotonic(), 0, 0
@@ -168,7 +176,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
                         fresh = self.steps - before
                         record = self._record() if fresh and until else None
                     taken, unsaved = taken + fresh, unsaved + fresh
-                    bar.update(taken)
+                    bar.update(taken, self._activity())
                     overdue = time.monotonic() - saved_at >= self._checkpoint_seconds
                     if checkpoint is not None and unsaved and overdue:
                         self.save(checkpoint)
@@ -176,8 +184,9 @@ class Run(ABC, Generic[SettingsT, RecordT]):
                     with interrupts.allowed():
                         if until and record is not None and until(record):
                             break
-        finally:
-            if checkpoint is not None and (unsaved or not taken):
+            unsaved += not taken
+        finally:  # a run that fails at once leaves an earlier checkpoint alone
+            if checkpoint is not None and (unsaved or not checkpoint.exists()):
                 self.save(checkpoint)
         return self
 

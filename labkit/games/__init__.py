@@ -2,6 +2,7 @@
 
 from labkit.games.connect_four import ConnectFour
 from labkit.games.dots_and_boxes import DotsAndBoxes
+from labkit.games.features import Symmetry
 from labkit.games.matches import match
 from labkit.games.openspiel import OpenSpielGame
 from labkit.games.picture import Picture
@@ -20,6 +21,7 @@ __all__ = [
     "Picture",
     "Player",
     "RandomPlayer",
+    "Symmetry",
     "TicTacToe",
     "match",
     "solve",

@@ -14,7 +14,7 @@ search reads them without a call; the rest hold the board. The kernels are:
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, ClassVar, NamedTuple, overload
 
 import numba
@@ -23,6 +23,8 @@ import numpy as np
 from labkit.core.errors import InputError, brief
 from labkit.core.jit import Callback, inlined
 from labkit.core.memory import Array
+from labkit.games import features
+from labkit.games.features import Cell, Feature, Symmetry, Turn
 from labkit.games.picture import Picture
 from labkit.games.protocol import index_of
 
@@ -94,6 +96,7 @@ class CompiledGame(ABC):
     name: ClassVar[str]  # in saved files
     kernels: ClassVar[tuple[Any, Any, Any]]  # legal, play, rollout
     board_words: ClassVar[int]
+    encoded_shape: ClassVar[tuple[int, ...]] = (-1,)
 
     @property
     @abstractmethod
@@ -126,6 +129,35 @@ class CompiledGame(ABC):
     @abstractmethod
     def as_text(self, state: Position) -> str:
         """The board in plain text."""
+
+    @abstractmethod
+    def _features(self) -> list[Feature]:
+        """What `encode` gives, in order."""
+
+    @abstractmethod
+    def _layout(self) -> tuple[list[Cell], list[Turn]]:
+        """Each action's cell, and the turns of the grid that leave the rules alone."""
+
+    @cached_property
+    def _feature_table(self) -> Array:
+        return features.tabulate(self._features())
+
+    @cached_property
+    def symmetries(self) -> list[Symmetry]:
+        """Each turn or mirror of the board, the identity first."""
+        cells, turns = self._layout()
+        return [features.symmetry(turn, cells, self._features()) for turn in turns]
+
+    def encode(self, state: Position) -> Array:
+        """A network's input: the position in 0s and 1s, as the player to move sees it."""
+        return self.encode_many([state]).reshape(self.encoded_shape)
+
+    def encode_many(self, states: Sequence[Position]) -> Array:
+        """The same for a batch, flattened to (batch, features)."""
+        words = self.pack(states)
+        encoded = np.empty((len(words), self._feature_table.shape[1]), np.float32)
+        features.encode(self._feature_table, words, words[:, TURN].copy(), encoded)
+        return encoded
 
     def initial(self) -> Position:
         """The empty board, with player 0 to move."""

@@ -17,6 +17,7 @@ from labkit.core.jit import inlined, kernel
 from labkit.core.memory import Array
 from labkit.core.random import below
 from labkit.games.compiled import BOARD, RESULT, RUNNING, TURN, CompiledGame, Position
+from labkit.games.features import Cell, Feature, Turn, grid_turns, owned
 from labkit.games.picture import Picture
 
 ROWS, COLUMNS = 6, 7
@@ -87,6 +88,14 @@ class ConnectFour(CompiledGame):
     board_words = 2
     num_actions = COLUMNS
     longest = ROWS * COLUMNS
+    encoded_shape = (2, ROWS, COLUMNS)  # the mover's discs and the rival's, top row first
+
+    def _features(self) -> list[Feature]:
+        cells = {(r, c): 7 * c + ROWS - 1 - r for r in range(ROWS) for c in range(COLUMNS)}
+        return owned(cells, BOARD)
+
+    def _layout(self) -> tuple[list[Cell], list[Turn]]:
+        return [(0, column) for column in range(COLUMNS)], grid_turns(ROWS, COLUMNS)[:2]
 
     def action_name(self, action: int) -> str:
         """The column's letter."""

@@ -22,6 +22,7 @@ from labkit.core.jit import inlined, kernel, lowest_bit
 from labkit.core.memory import Array
 from labkit.core.random import below
 from labkit.games.compiled import BOARD, RESULT, RUNNING, SCORE, TURN, WON, CompiledGame, Position
+from labkit.games.features import Cell, Feature, Turn, grid_turns, owned, two_words
 from labkit.games.picture import Picture
 
 MAX_LINES = 128
@@ -91,11 +92,6 @@ def _rollout(shape: Array, state: Array, free: Array, count: int, stream: Array)
     return int(lead > 0) - int(lead < 0)
 
 
-def _two_words(bits: int) -> list[int]:
-    words: list[int] = np.frombuffer(bits.to_bytes(16, "little"), "<i8").tolist()
-    return words
-
-
 def _letter(column: int) -> str:
     return (ascii_lowercase[column // 26 - 1] if column >= 26 else "") + ascii_lowercase[
         column % 26
@@ -150,26 +146,65 @@ class DotsAndBoxes(CompiledGame):
         return across + down
 
     @cached_property
+    def _box_cells(self) -> list[Cell]:
+        return [(2 * r + 1, 2 * c + 1) for r in range(self.rows) for c in range(self.columns)]
+
+    @cached_property
     def box_lines(self) -> list[int]:
         """For each box, row by row, its four lines as bits."""
         bit = {cell: 1 << line for line, cell in enumerate(self.cells)}
         return [
             bit[r - 1, c] | bit[r + 1, c] | bit[r, c - 1] | bit[r, c + 1]
-            for r in range(1, 2 * self.rows, 2)
-            for c in range(1, 2 * self.columns, 2)
+            for r, c in self._box_cells
         ]
 
     @cached_property
     def shape(self) -> Array:
         """The constants that the kernels read."""
-        words = [*_two_words((1 << self.num_actions) - 1), len(self.box_lines), self.stop_early]
+        words = [*two_words((1 << self.num_actions) - 1), len(self.box_lines), self.stop_early]
         for line in range(self.num_actions):
             sides = [
                 (lines, 1 << box) for box, lines in enumerate(self.box_lines) if lines >> line & 1
             ]
             for lines, box_bit in [*sides, (0, 0)][:2]:
-                words += [*_two_words(lines), box_bit]
+                words += [*two_words(lines), box_bit]
         return np.array(words, np.int64)
+
+    def _features(self) -> list[Feature]:
+        """Drawn lines; then the boxes of the mover, of the rival, with two sides and with three."""
+        lines = [Feature("line", c, (LINES, LINES), 1 << i) for i, c in enumerate(self.cells)]
+        sides = [
+            Feature(f"{count} sides", cell, (LINES, LINES), bits, count)
+            for count in (2, 3)
+            for cell, bits in zip(self._box_cells, self.box_lines, strict=True)
+        ]
+        return lines + owned({cell: box for box, cell in enumerate(self._box_cells)}, OWNED) + sides
+
+    def _layout(self) -> tuple[list[Cell], list[Turn]]:
+        return self.cells, grid_turns(2 * self.rows + 1, 2 * self.columns + 1)
+
+    @property
+    def planes(self) -> Array:
+        """Four planes on the grid: drawn lines, the mover's boxes, the rival's, and the dots.
+
+        Each entry is an index into `encode(state)` with a 0 and a 1 appended.
+        """
+        features, kinds = self._features(), ("line", "mover", "rival")
+        planes = np.full((4, 2 * self.rows + 1, 2 * self.columns + 1), len(features))
+        planes[3, ::2, ::2] += 1
+        for index, feature in enumerate(features):
+            if feature.kind in kinds:
+                planes[kinds.index(feature.kind), *feature.cell] = index
+        return planes
+
+    def lead(self, state: Position) -> float:
+        """Player 0's lead, as a share of all boxes."""
+        return float(self.leads(self.pack([state]))[0])
+
+    def leads(self, words: Array) -> Array:
+        """The same for states as an array (batch, words)."""
+        leads: Array = (words[:, COUNT] - words[:, COUNT + 1]) / len(self.box_lines)
+        return leads
 
     def lines(self, state: Position) -> int:
         """The drawn lines as bits."""
@@ -189,8 +224,8 @@ class DotsAndBoxes(CompiledGame):
     def _owners(self, state: Position) -> dict[tuple[int, int], int]:
         """The owner of each closed box, by its place on the grid."""
         return {
-            (2 * (box // self.columns) + 1, 2 * (box % self.columns) + 1): player
-            for box in range(self.rows * self.columns)
+            cell: player
+            for box, cell in enumerate(self._box_cells)
             for player in (0, 1)
             if self.words(state)[OWNED + player] >> box & 1
         }

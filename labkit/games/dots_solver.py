@@ -6,6 +6,9 @@ Who owns the closed boxes doesn't change what is still to come, so one byte for 
                                            -gain[drawn + line]          if it passes the turn
 """
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 
 from labkit.core import memory
@@ -47,7 +50,7 @@ class DotsSolution(Solution):
 
     def __init__(self, game: DotsAndBoxes, state: Position, max_states: int) -> None:
         super().__init__(game)
-        self._given = game.lines(state)
+        self._start, self._given = state, game.lines(state)
         self._free = [line for line in range(game.num_actions) if not self._given >> line & 1]
         size = 2 ** len(self._free)
         if size > max_states:
@@ -67,6 +70,10 @@ class DotsSolution(Solution):
             for stop in range(size, 0, -_CHUNK):
                 _fill(self._gain, others, max(stop - _CHUNK, 0), stop)
                 bar.update(size - max(stop - _CHUNK, 0))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker solves the board once, and is not sent the table with every shard."""
+        return _solved, (self.game, self._start, len(self._gain))
 
     def _index(self, lines: int) -> int:
         """`lines` with only the bits of the lines that were free at the start."""
@@ -98,3 +105,10 @@ class DotsSolution(Solution):
         """The mover's final lead in boxes after each move."""
         game, sign = self.game, 1 - 2 * self.game.player(state)
         return {line: sign * self._lead(game.play(state, line)) for line in game.legal(state)}
+
+
+_solved_last = lru_cache(maxsize=1)(DotsSolution)
+
+
+def _solved(game: DotsAndBoxes, state: Position, max_states: int) -> DotsSolution:
+    return _solved_last(game, state, max_states)

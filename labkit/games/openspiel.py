@@ -4,7 +4,10 @@ import math
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from labkit.core.errors import InputError, brief, optional_import, suggest
+from labkit.core.memory import Array
 from labkit.games.protocol import index_of
 
 
@@ -117,6 +120,15 @@ class OpenSpielGame:
             return None
         low, high = self.raw.min_utility(), self.raw.max_utility()
         return min(1.0, max(-1.0, float(2 * (state.raw.returns()[0] - low) / (high - low) - 1)))
+
+    def encode(self, state: OpenSpielState) -> Array:
+        """OpenSpiel's observation, and one more plane or number that holds the player to move."""
+        if not self.raw.get_type().provides_observation_tensor:
+            raise InputError(f"{self!r} has no observation tensor, which a network needs.")
+        player, shape = self.player(state), self.raw.observation_tensor_shape()
+        seen = state.raw.observation_tensor(player)
+        shape = (-1, *shape[1:]) if len(shape) == 3 else (-1,)
+        return np.array(seen + [player] * math.prod(shape[1:]), np.float32).reshape(shape)
 
     def move_name(self, state: OpenSpielState, action: int) -> str:
         """OpenSpiel's name for a move, which depends on the state."""

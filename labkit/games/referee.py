@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from labkit.core.errors import InputError, LabkitError, brief
+from labkit.core.memory import Array
 from labkit.games.compiled import CompiledGame
 from labkit.games.openspiel import OpenSpielGame, OpenSpielState
 from labkit.games.protocol import Action, Game, State, index_of
@@ -184,6 +185,30 @@ class Referee:
                 "while the game runs, then player 0's result from -1 to 1."
             )
         return float(outcome)
+
+    def lead(self, state: State) -> float:
+        """Player 0's lead in a finished game."""
+        lead = self._call("lead", state)
+        if not isinstance(lead, Real) or not abs(float(lead)) <= 1:
+            raise InputError(
+                f"{self.title}.lead({brief(state)}) gave {brief(lead)}. It must be player 0's "
+                "lead, from -1 to 1."
+            )
+        return float(lead)
+
+    def encode(self, state: State) -> Array:
+        """A state as an array of finite numbers."""
+        given = self._call("encode", state)
+        try:
+            encoded = np.asarray(given, np.float32)
+        except (TypeError, ValueError):
+            encoded = np.zeros(0)
+        if not encoded.ndim or not encoded.size or not np.isfinite(encoded).all():
+            raise InputError(
+                f"{self.title}.encode({brief(state)}) gave {brief(given)}. It must be an array "
+                "of finite numbers, with the same shape for every state."
+            )
+        return encoded
 
     def namer(self, state: State) -> Callable[[Action], str]:
         """A function that names the moves of `state`."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, overload
 
 from labkit.core import memory
-from labkit.core.errors import InputError, TooLargeError, brief, whole_number
+from labkit.core.errors import InputError, LabkitError, TooLargeError, brief, whole_number
 from labkit.core.progress import Progress
+from labkit.games.compiled import CompiledGame
 from labkit.games.connect_four import ConnectFour
 from labkit.games.dots_and_boxes import DotsAndBoxes
 from labkit.games.dots_solver import DotsSolution
@@ -15,6 +17,7 @@ from labkit.games.referee import Referee
 from labkit.games.solution import Solution
 
 _BYTES_A_STATE = 400
+_SMALL = 20_000  # positions, which take about a second
 
 
 @dataclass
@@ -120,3 +123,18 @@ def solve(game: Any, state: State = None, *, max_states: int | None = None) -> S
         max_states * _BYTES_A_STATE, f"Solving {max_states:,} positions", "Lower max_states."
     )
     return MemoSolution(referee.game, state, max_states)
+
+
+def _try_to_solve(game: Any) -> Solution | None:
+    try:
+        return solve(game, max_states=None if isinstance(game, DotsAndBoxes) else _SMALL)
+    except LabkitError:  # too large, or endless; a fault in the game shows when it is played
+        return None
+
+
+_remembered = lru_cache(maxsize=4)(_try_to_solve)
+
+
+def solve_if_small(game: Any) -> Solution | None:
+    """The solution, if about a second finds it."""
+    return (_remembered if isinstance(game, CompiledGame) else _try_to_solve)(game)

@@ -13,6 +13,7 @@ from labkit.core.jit import inlined, kernel
 from labkit.core.memory import Array
 from labkit.core.random import below
 from labkit.games.compiled import BOARD, RESULT, RUNNING, TURN, CompiledGame, Position
+from labkit.games.features import Cell, Feature, Turn, grid_turns, owned
 from labkit.games.picture import Picture
 
 _LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o124, 0o421)  # one octal digit a row
@@ -72,6 +73,13 @@ class TicTacToe(CompiledGame):
     board_words = 2
     num_actions = 9
     longest = 9
+    encoded_shape = (2, 3, 3)  # the mover's marks and the rival's
+
+    def _features(self) -> list[Feature]:
+        return owned({divmod(cell, 3): cell for cell in range(9)}, BOARD)
+
+    def _layout(self) -> tuple[list[Cell], list[Turn]]:
+        return [divmod(cell, 3) for cell in range(9)], grid_turns(3, 3)
 
     def action_name(self, action: int) -> str:
         """Column letter and row number, such as b2."""

@@ -100,6 +100,12 @@ def _roll_out_roots(rollout: Any, work: _Work, trees: Trees, which: Array) -> No
         _roll_out(rollout, work, tree, i, ROOT_ROLLOUT, tree.head["turn"])
 
 
+@kernel
+def _list_all(legal: Any, work: _Work, actions: Array) -> None:
+    for i in range(len(actions)):
+        legal(work.shape, work.roots[i], actions[i])
+
+
 class CompiledWalker:
     """The `Walker` of a built-in game under a built-in rule."""
 
@@ -120,6 +126,10 @@ class CompiledWalker:
     def roots(self) -> Positions:
         """The state at each root."""
         return Positions(self._game, self._work.roots.copy())
+
+    def root_states(self, which: Array) -> Positions:
+        """The states at some trees' roots."""
+        return Positions(self._game, self._work.roots.take(which, axis=0))
 
     def simulate(self, trees: Trees, records: Array) -> int:
         """The fast path: many steps with rollouts in one call. Returns how many were made."""
@@ -146,6 +156,18 @@ class CompiledWalker:
     def columns(self, trees: Trees, which: Array, limit: int) -> Array:
         """The legal actions as an array (trees, width)."""
         return self._work.actions
+
+    def root_actions(self, trees: Trees, limit: int) -> Array:
+        """The same for the roots."""
+        actions = np.zeros_like(self._work.actions)
+        _list_all(self._legal, self._work, actions)
+        return actions
+
+    def leads(self, which: Array) -> Array:
+        """Player 0's lead in some trees' leaves, in a game that counts one."""
+        game: Any = self._game
+        leads: Array = game.leads(self._work.reached.take(which, axis=0))
+        return leads
 
     def roll_out(self, trees: Trees, which: Array, *, roots: bool, max_moves: int) -> None:
         """Value new roots by a rollout. Other leaves get theirs in `simulate`."""

@@ -13,6 +13,7 @@ from labkit.core import memory, random
 from labkit.core.errors import InputError, brief
 from labkit.core.files import Saved
 from labkit.core.memory import Array, Log
+from labkit.core.workers import Work
 from labkit.games import storage
 from labkit.games.compiled import CompiledGame
 from labkit.games.protocol import State
@@ -30,9 +31,12 @@ from labkit.search.tree import (
     NONE,
     SIMULATION,
     STATS,
+    blend,
     finish_all,
     most_remaining,
     prune,
+    sort_new_leaves,
+    take_values,
 )
 
 _CHUNK = 16_384  # simulations in one compiled call: 10 to 30 ms
@@ -96,7 +100,9 @@ class Driver:
 
     def tune(self, settings: SearchSettings) -> None:
         """Search under `settings` from now on."""
-        self._max_moves = settings.max_moves
+        if settings.margin and (self.evaluator is None or not hasattr(self.referee.game, "lead")):
+            raise InputError("margin= needs an evaluator, and a game with a lead(state) method.")
+        self._max_moves, self._margin = settings.max_moves, settings.margin
         store.tune(self.trees.heads, settings)
         self._count_remaining()
 
@@ -108,6 +114,18 @@ class Driver:
         """Each tree's root, as a NODE."""
         roots: Array = self.trees.nodes[np.arange(len(self.starts)), self.trees.heads["root"]]
         return roots
+
+    def root_actions(self, limit: int) -> Array:
+        """The action (trees, width) in each slot of each root. All must be numbers below `limit`."""
+        return self.walker.root_actions(self.trees, limit)
+
+    def search(self, simulations: int) -> Work[None]:
+        """Make up to `simulations` steps and keep no records, with a yield after each chunk."""
+        log = new_log()
+        while simulations > 0 and self.remaining > 0:
+            simulations -= len(self.simulate(simulations, log))
+            log.truncate(0)
+            yield
 
     def reserve(self, steps: int | None, record_bytes: int) -> int:
         """Make room for `steps` more steps in one go, or refuse them. Returns how many they are.
@@ -150,7 +168,11 @@ class Driver:
         """Reach and value the new leaves, and make room for them. Returns (priors, columns)."""
         walker, leaves = self.walker, self.trees.leaves
         walker.reach(self.trees, roots=roots)
-        which = np.flatnonzero(leaves["active"] & (leaves["node"] == NONE) & (leaves["moves"] > 0))
+        places = np.empty(len(leaves), np.int64)
+        running, over = sort_new_leaves(leaves, places)
+        which, ended = places[:running], places[len(places) - over :]
+        if self._margin and over:
+            blend(leaves, ended, walker.leads(ended), self._margin)
         if isinstance(walker, PythonWalker):
             self.trees = store.with_width(self.trees, int(leaves["moves"].max()))
         width = self.trees.table.shape[1]
@@ -166,8 +188,7 @@ class Driver:
             lambda: walker.legal(trees, which),
             getattr(self.referee.game, "num_actions", None),
         )
-        leaves["value"][which] = values * (1 - 2 * leaves["player"][which])
-        leaves["row"][which] = np.arange(len(which))
+        take_values(leaves, which, values)
         if by_slot:
             return priors, np.tile(np.arange(width), (len(leaves), 1))
         return priors, walker.columns(trees, which, priors.shape[1])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from labkit.core.errors import whole_number
+from labkit.core.workers import Work, finish
 from labkit.games.players import SeededPlayer
 from labkit.games.protocol import Action, State
 from labkit.search.custom import Rule
@@ -50,6 +51,10 @@ class MCTSPlayer(SeededPlayer):
 
     def choose_many(self, states: Sequence[State]) -> list[Action]:
         """The best action in each state, searched in lock-step."""
+        return finish(self.thinking(states))
+
+    def thinking(self, states: Sequence[State]) -> Work[list[Action]]:
+        """`choose_many` in slices, between which a match can pause."""
         # Side by side the trees share evaluator calls, but they also all take memory at once.
         together = max(1, 1_000_000 // max(self.simulations, 1))
         actions = []
@@ -57,7 +62,9 @@ class MCTSPlayer(SeededPlayer):
             forest = Forest(
                 self.game, states[first : first + together], seed=self._seed(), **self._arguments
             )
-            actions += forest.run(self.simulations, progress=False).best_actions
+            forest._reserve(self.simulations)
+            yield from forest._driver.search(self.simulations)
+            actions += forest.best_actions
         return actions
 
     def __repr__(self) -> str:

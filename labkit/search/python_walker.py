@@ -81,6 +81,20 @@ def ask_rule(rule: Rule, trees: Trees, i: int, node: int, actions: list[Action])
         return apply_rule(rule, actions, trees.table, parent, float(head["c"]), stream)
 
 
+def _as_columns(trees: Trees, places: dict[int, Place], limit: int) -> Array:
+    columns = np.zeros(trees.root_moves.shape, np.int64)
+    for i, (_, actions) in places.items():
+        for action in actions:
+            if not (type(action) is int or isinstance(action, Integral)) or not 0 <= action < limit:
+                raise InputError(
+                    f"The evaluator's priors have shape ({len(places)}, {limit}), with no "
+                    f"column for the action {brief(action)}. Give a column to each action, "
+                    "or one {action: prior} for each state."
+                )
+        columns[i, : len(actions)] = actions
+    return columns
+
+
 class PythonWalker:
     """The `Walker` that calls the user's code. It writes only to the trees' leaves."""
 
@@ -95,6 +109,10 @@ class PythonWalker:
     def roots(self) -> list[State]:
         """The state at each root."""
         return [place.state for place in self._roots]
+
+    def root_states(self, which: Array) -> list[State]:
+        """The states at some trees' roots."""
+        return [self._roots[i].state for i in which]
 
     def _place(self, trees: Trees, i: int, node: int) -> Place:
         self._known[i][int(trees.heads[i]["root"])] = self._roots[i]
@@ -146,17 +164,16 @@ class PythonWalker:
 
     def columns(self, trees: Trees, which: Array, limit: int) -> Array:
         """The legal actions as an array (trees, width). Each must be a number below `limit`."""
-        columns = np.zeros(trees.root_moves.shape, np.int64)
-        for i, actions in zip(which, self.legal(trees, which), strict=True):
-            for action in actions:
-                if not isinstance(action, Integral) or not 0 <= int(action) < limit:
-                    raise InputError(
-                        f"The evaluator's priors have shape ({len(which)}, {limit}), with no "
-                        f"column for the action {brief(action)}. Give a column to each action, "
-                        "or one {action: prior} for each state."
-                    )
-            columns[i, : len(actions)] = actions
-        return columns
+        return _as_columns(trees, {i: self._reached[i] for i in which}, limit)
+
+    def root_actions(self, trees: Trees, limit: int) -> Array:
+        """The same for the roots."""
+        return _as_columns(trees, dict(enumerate(self._roots)), limit)
+
+    def leads(self, which: Array) -> Array:
+        """Player 0's lead in some trees' leaves."""
+        with interrupts.allowed():
+            return np.array([self._referee.lead(state) for state in self.states(which)])
 
     def roll_out(self, trees: Trees, which: Array, *, roots: bool, max_moves: int) -> None:
         """Value leaves by playing on at random."""

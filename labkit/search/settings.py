@@ -21,6 +21,7 @@ class SearchSettings(Settings):
     budget: int | None = Field(default=None, ge=0, lt=2**31)  # simulations for each root
     considered: int = Field(default=16, ge=1, lt=2**31)  # moves in Gumbel's first phase
     gumbel_scale: float = Field(default=1.0, ge=0)
+    margin: float = Field(default=0.0, ge=0, le=1)  # the lead's share in a finished game's value
     max_moves: int = Field(default=MAX_MOVES, ge=1)  # a longer rollout is an error
 
     @field_validator("untried", mode="before")
@@ -41,7 +42,7 @@ class SearchSettings(Settings):
     def structural(self) -> set[str]:
         """Noise is drawn when a root is opened, and Gumbel's schedule is fixed then too."""
         planned = {"budget", "considered"} if self.rule == "gumbel" else set()
-        return {"rule", "noise", "noise_alpha"} | planned
+        return {"rule", "noise", "noise_alpha", "margin"} | planned
 
 
 class MCTSSettings(SearchSettings):

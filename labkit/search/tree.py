@@ -135,6 +135,39 @@ def most_used(heads: Array) -> tuple[int, int]:
     return nodes, edges
 
 
+@kernel
+def sort_new_leaves(leaves: Array, places: Array) -> tuple[int, int]:
+    """List the trees with a new leaf: running games from the front, finished ones from the back.
+
+    Returns how many there are of each.
+    """
+    running = over = 0
+    for i in range(len(leaves)):
+        if leaves[i]["active"] and leaves[i]["node"] == NONE:
+            if leaves[i]["moves"]:
+                places[running] = i
+                running += 1
+            else:
+                over += 1
+                places[len(places) - over] = i
+    return running, over
+
+
+@kernel
+def take_values(leaves: Array, which: Array, values: Array) -> None:
+    """Note an evaluator's values (batch,), which are the movers', in the leaves `which`."""
+    for row in range(len(which)):
+        leaf = leaves[which[row]]
+        leaf["value"], leaf["row"] = values[row] * (1.0 - 2.0 * leaf["player"]), row
+
+
+@kernel
+def blend(leaves: Array, which: Array, leads: Array, margin: float) -> None:
+    """Make finished games worth (1 - margin) outcome + margin lead."""
+    for row in range(len(which)):
+        leaves[which[row]]["value"] += margin * (leads[row] - leaves[which[row]]["value"])
+
+
 @inlined
 def _add_edges(tree: Tree, node: int) -> None:
     """Give `node` its edges, with even priors."""
