@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from labkit.core.run import Run
 
 KINDS = {
+    "alphazero": ("labkit.alphazero", "AlphaZero"),
     "bandit": ("labkit.search", "Bandit"),
     "forest": ("labkit.search", "Forest"),
     "mcts": ("labkit.search", "MCTS"),

@@ -1,0 +1,5 @@
+"""AlphaZero: a network and a search that teach each other a game."""
+
+from labkit.alphazero.zero import AlphaZero
+
+__all__ = ["AlphaZero"]

@@ -1,0 +1,95 @@
+"""A `Stage` in a file. Random numbers follow from the seed and the iteration, so none are stored."""
+
+import shutil
+import warnings
+import zlib
+from pathlib import Path
+from typing import Any
+
+from labkit.alphazero.encoding import Encoding
+from labkit.alphazero.iteration import Stage
+from labkit.alphazero.learner import Learning
+from labkit.alphazero.model import Model, Weights
+from labkit.alphazero.records import dump_reports, restore_reports
+from labkit.alphazero.replay import Replay
+from labkit.core import files
+from labkit.core.errors import InputError
+from labkit.core.files import Saved
+from labkit.games import storage
+
+
+def _board(encoding: Encoding) -> dict[str, Any]:
+    """What tells one game from another, also where it is the user's own code."""
+    return {
+        "game": storage.dump_game(encoding.referee.game),
+        "board": {
+            "inputs": list(encoding.shape),
+            "actions": encoding.actions,
+            "start": zlib.crc32(encoding([encoding.start]).tobytes()),
+        },
+    }
+
+
+def _in_words(data: dict[str, Any]) -> str:
+    if data["game"] is not None:
+        return repr(storage.restore_game(data["game"], None))
+    board = data["board"]
+    return f"a game with {board['actions']} actions and inputs of shape {tuple(board['inputs'])}"
+
+
+def _check_board(data: dict[str, Any], encoding: Encoding) -> None:
+    own = _board(encoding)
+    if any(data[name] != own[name] for name in own):
+        theirs, ours = _in_words(data), _in_words(own)
+        ours = "this one, whose first state is encoded differently" if theirs == ours else ours
+        raise InputError(f"it is a run of {theirs}, not of {ours}.")
+
+
+def dump(stage: Stage, encoding: Encoding) -> Saved:
+    """The weights, the optimiser, the replay window and the history."""
+    learning = stage.learning
+    saved = Saved(_board(encoding) | {"batches": learning.batches, "nets": sorted(stage.nets)})
+    groups = {f"net.{step}": net for step, net in stage.nets.items()}
+    groups |= {"first_moments": learning.first_moments, "second_moments": learning.second_moments}
+    if learning.weights is not stage.nets[len(stage.reports)]:
+        groups["weights"] = learning.weights
+    for group, arrays in groups.items():
+        saved.arrays |= {f"{group}/{name}": array for name, array in arrays.items()}
+    stage.replay.dump(saved)
+    dump_reports(stage.reports, saved)
+    return saved
+
+
+def restore(saved: Saved, model: Model) -> Stage:
+    """What `dump` stored, once it is known to fit `model`."""
+    _check_board(saved.data, model.encoding)
+
+    def group(title: str) -> Weights:
+        parts = ((*name.partition("/"), array) for name, array in saved.arrays.items())
+        return {name: array for head, _, name, array in parts if head == title}
+
+    nets = {step: model.check(group(f"net.{step}")) for step in saved.data["nets"]}
+    reports, moments = restore_reports(saved), (group("first_moments"), group("second_moments"))
+    learning = Learning(group("weights") or nets[len(reports)], *moments, saved.data["batches"])
+    return Stage(learning, nets, Replay.restore(saved), tuple(reports))
+
+
+def claim(path: Path, stage: Stage, encoding: Encoding) -> None:
+    """Refuse a checkpoint that holds something else, and copy aside one that is further along."""
+    data = files.read_data(path)
+    if data is None:
+        return
+    try:
+        if data["kind"] != "alphazero":
+            raise InputError(f"it holds a run of the kind {data['kind']!r}.")
+        _check_board(data, encoding)
+    except InputError as error:
+        raise InputError(f"Will not save over {path}: {error} Name another file.") from None
+    if (theirs := len(data["reports"])) > (ours := len(stage.reports)):
+        aside = path.with_name(f"{path.stem}.iteration-{theirs}{path.suffix}")
+        shutil.copyfile(path, aside)
+        warnings.warn(
+            f"{path} holds {theirs} iterations and this run has {ours}, so it was copied to "
+            f"{aside.name}. To resume a run, use labkit.load(path).run(checkpoint=path).",
+            stacklevel=4,
+        )

@@ -1,0 +1,69 @@
+"""A game as a network sees it: inputs, outputs and symmetries."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from labkit.core.errors import InputError, brief, whole_number
+from labkit.core.memory import Array
+from labkit.games.compiled import CompiledGame
+from labkit.games.protocol import State
+from labkit.games.referee import Referee
+
+
+class Encoding:
+    """Checks what a game adds for networks, and encodes its states in batches."""
+
+    def __init__(self, referee: Referee) -> None:
+        self.referee, game = referee, referee.game
+        if missing := [name for name in ("encode", "num_actions") if not hasattr(game, name)]:
+            raise InputError(
+                f"{referee.title} has no {' and no '.join(missing)}. For a network a game needs "
+                "encode(state), an array of numbers, and num_actions, with actions numbered from 0."
+            )
+        count = getattr(game, "num_actions", None)
+        self.actions = whole_number(f"{referee.title}.num_actions", count, 1)
+        self.start = referee.running(None, "learn")
+        for action in referee.legal(self.start):
+            if not isinstance(action, Integral) or not 0 <= int(action) < self.actions:
+                raise InputError(
+                    f"{referee.title} has the action {brief(action)}. For a network, actions must "
+                    f"be whole numbers from 0 to {self.actions - 1}, one less than num_actions."
+                )
+        self.shape: tuple[int, ...] = referee.encode(self.start).shape
+        self.size = math.prod(self.shape)
+        self._built_in = getattr(type(game), "encode", None) is CompiledGame.encode
+        self.dtype = np.uint8 if self._built_in else np.float32  # for storage
+        pairs = getattr(game, "symmetries", None) or [(range(self.actions), range(self.size))]
+        self.action_turns = self._orders(pairs, 0, self.actions)  # (symmetries, actions)
+        self.feature_turns = self._orders(pairs, 1, self.size)  # (symmetries, features)
+
+    def _orders(self, pairs: Any, part: int, length: int) -> Array:
+        try:
+            orders = np.array([np.ravel(pair[part]) for pair in pairs], np.int64)
+            if np.array_equal(np.sort(orders), np.tile(np.arange(length), (len(orders), 1))):
+                return orders
+        except (TypeError, ValueError, LookupError):
+            pass
+        raise InputError(
+            f"{self.referee.title}.symmetries must be a list of Symmetry(actions, features): "
+            f"orderings of its {self.actions} actions and of the {self.size} numbers of encode."
+        )
+
+    def __call__(self, states: Sequence[State]) -> Array:
+        """(batch, features), as float32."""
+        game = self.referee.game
+        if self._built_in and isinstance(game, CompiledGame):
+            return game.encode_many(states)
+        batch = np.empty((len(states), self.size), np.float32)
+        for row, state in enumerate(states):
+            if (encoded := self.referee.encode(state)).shape != self.shape:
+                raise InputError(
+                    f"{self.referee.title}.encode({brief(state)}) has shape {encoded.shape}, but "
+                    f"{self.shape} at the start. It must have the same shape for every state."
+                )
+            batch[row] = encoded.ravel()
+        return batch

@@ -1,0 +1,89 @@
+"""A network as the evaluator of a search."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from labkit.alphazero.model import Model, Weights, ask
+from labkit.alphazero.networks import fold_batch_norms
+from labkit.core import devices, random
+from labkit.core.jit import kernel
+from labkit.core.memory import Array
+from labkit.games.protocol import State
+
+# BLAS sums the rows of smaller batches in another order. From this size up a row's answer is the
+# same in any batch, which lets one search of self-play be built again on its own.
+_LEAST_BATCH = 4
+
+
+@kernel
+def _turn(
+    encoded: Array, turns: Array, salt: int, stream: Array, chosen: Array, turned: Array
+) -> None:
+    """Show each state under a symmetry that its own features and `salt` pick.
+
+    encoded, turned: (batch, features); turns: (symmetries, features); chosen: (batch,).
+    """
+    for i in range(len(encoded)):
+        features, key = encoded[i], 0
+        for f in range(len(features)):
+            key += (features[f] > 0) * (f * f * f + 1)
+        random.start(stream, salt, 0, key)
+        chosen[i] = random.below(stream, len(turns))
+        order = turns[chosen[i]]
+        for f in range(len(features)):
+            turned[i, f] = features[np.uint64(order[f])]
+
+
+@kernel
+def _turn_back(turned: Array, turns: Array, chosen: Array, priors: Array) -> None:
+    """turned, priors: (batch, actions); turns: (symmetries, actions); chosen: (batch,)."""
+    for i in range(len(priors)):
+        order = turns[chosen[i]]
+        for action in range(len(order)):
+            priors[i, action] = turned[i, np.uint64(order[action])]
+
+
+class NetEvaluator:
+    """States to priors (batch, num_actions) and the movers' values (batch,).
+
+    The same state always gets the same answer. On the CPU it computes on one thread.
+    """
+
+    def __init__(
+        self, model: Model, weights: Weights, device: torch.device, iteration: int
+    ) -> None:
+        self._model, self.weights, self._device, self.iteration = model, weights, device, iteration
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NetEvaluator, (self._model, self.weights, self._device, self.iteration)
+
+    @cached_property
+    def network(self) -> nn.Module:
+        """The network, made ready for inference."""
+        network = self._model.network(self.weights, self._device)
+        fold_batch_norms(network)
+        return network
+
+    def __call__(self, states: Sequence[State]) -> tuple[Array, Array]:
+        """Evaluate a batch."""
+        encoding, batch = self._model.encoding, len(states)
+        turned = np.zeros((max(batch, _LEAST_BATCH), encoding.size), np.float32)
+        chosen, priors = np.empty(batch, np.int64), np.empty((batch, encoding.actions))
+        stream = random.new_stream()
+        _turn(encoding(states), encoding.feature_turns, self.iteration, stream, chosen, turned)
+        policy, values = self.answer(turned)
+        _turn_back(policy, encoding.action_turns, chosen, priors)
+        return priors, values[:batch]
+
+    def answer(self, encoded: Array) -> tuple[Array, Array]:
+        """The network's own share of the work: from (batch, features) to policies and values."""
+        encoding, network = self._model.encoding, self.network
+        with devices.threads(1), torch.inference_mode():
+            inputs = torch.from_numpy(encoded.reshape(-1, *encoding.shape)).to(self._device)
+            logits, values = ask(network, inputs, encoding.actions)
+            return logits.softmax(1).cpu().numpy(), values.clamp(-1, 1).cpu().numpy()

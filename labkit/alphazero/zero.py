@@ -1,0 +1,265 @@
+"""AlphaZero as a run: one step is one iteration of self-play, training and matches."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from torch import nn
+
+from labkit.alphazero import checkpoint
+from labkit.alphazero.config import read_config
+from labkit.alphazero.encoding import Encoding
+from labkit.alphazero.evaluator import NetEvaluator
+from labkit.alphazero.iteration import Machine, Stage, Status, Trainer
+from labkit.alphazero.learner import Learning
+from labkit.alphazero.model import Model
+from labkit.alphazero.player import NetPlayer, make_opponents
+from labkit.alphazero.records import Iteration, Timing, as_columns
+from labkit.alphazero.replay import Replay, SelfPlayGame
+from labkit.alphazero.selfplay import search_behind
+from labkit.alphazero.settings import OPPONENTS, AlphaZeroSettings, defaults_for
+from labkit.core import kinds
+from labkit.core.devices import choose_device
+from labkit.core.errors import InputError, brief, whole_number
+from labkit.core.files import PathLike, Saved
+from labkit.core.memory import Array
+from labkit.core.run import Run
+from labkit.core.workers import Work, Workers, check_workers
+from labkit.games import storage
+from labkit.games.matches import MatchResult
+from labkit.games.protocol import Game
+from labkit.games.referee import Referee
+from labkit.games.solver import solve_if_small
+from labkit.search import MCTS
+
+_SLICE = 0.02  # seconds
+_PLACES = ("device", "inference_device", "training_device", "workers")
+_PRETRAINED = Path(__file__).with_name("dots_and_boxes_3x3.labkit")
+
+
+class AlphaZero(Run[AlphaZeroSettings, Iteration]):
+    """Learns `game` from its rules alone, by playing itself.
+
+    network: "feed_forward", "dual_res", or a `torch.nn.Module`, of which it trains a copy.
+    device: for both inference and training, unless they are given their own.
+    workers: a number of processes, "auto" or an Executor. Results don't depend on it.
+    settings: see `AlphaZeroSettings`.
+    """
+
+    kind = "alphazero"
+    unit = "iteration"
+    _settings_model = AlphaZeroSettings
+    _checkpoint_seconds = 0.0
+
+    def __init__(
+        self,
+        game: Game,
+        *,
+        network: str | nn.Module = "feed_forward",
+        device: Any = "auto",
+        inference_device: Any = None,
+        training_device: Any = None,
+        workers: Workers = "auto",
+        **settings: Any,
+    ) -> None:
+        encoding = Encoding(Referee(game))
+        game, own = encoding.referee.game, None if isinstance(network, str) else network
+        if network == "custom" or network is None:
+            raise InputError("For a network of your own, pass the module itself: network=MyNet().")
+        name = network if own is None else "custom"
+        super().__init__({"network": name, **defaults_for(game, name), **settings})
+        self._place(device, inference_device, training_device, workers)
+        self._set_up(encoding, own)
+        if "perfect" in self.settings.opponents and solve_if_small(game) is None:
+            if "opponents" in settings:
+                raise InputError(f'{brief(game)} is too large to solve, so leave out "perfect".')
+            self._settings = self.settings.model_copy(update={"opponents": OPPONENTS[:-1]})
+        weights = self._model.first_weights
+        replay = Replay.empty(encoding.size, encoding.dtype, encoding.actions)
+        self._stage = Stage(Learning(weights, {}, {}, 0), {0: weights}, replay, ())
+
+    @classmethod
+    def from_config(cls, path: PathLike, **arguments: Any) -> Self:
+        """A run on Dots-and-Boxes from a YAML file. `arguments` go before the file's."""
+        return cls(**read_config(path) | arguments)
+
+    @classmethod
+    def pretrained(cls, **places: Any) -> "AlphaZero":
+        """The run on 3x3 Dots-and-Boxes that ships with labkit. It takes devices and `workers`."""
+        run: AlphaZero = kinds.load(_PRETRAINED, **places)
+        return run
+
+    def _place(self, device: Any, inference: Any, training: Any, workers: Any) -> None:
+        both = choose_device("device", "auto" if device is None else device)
+        self._machine = Machine(
+            both if inference is None else choose_device("inference_device", inference),
+            both if training is None else choose_device("training_device", training),
+            check_workers(workers),
+        )
+        self._places = dict(zip(_PLACES, (device, inference, training, workers), strict=True))
+
+    def _set_up(self, encoding: Encoding, own: Any) -> None:
+        if self.settings.margin and not hasattr(encoding.referee.game, "lead"):
+            raise InputError("margin= needs a game with a lead(state) method.")
+        self._own_network, self._model = own, Model(encoding, self.settings, own)
+        self._opponents: dict[str, Any] | None = None
+        self._trainer: Trainer | None = None
+        self._work: Work[Stage] | None = None
+
+    @property
+    def steps(self) -> int:
+        """The number of finished iterations."""
+        return len(self._stage.reports)
+
+    @property
+    def done(self) -> bool:
+        """Whether the setting `iterations` has been reached."""
+        return self.settings.iterations is not None and self.steps >= self.settings.iterations
+
+    @property
+    def game(self) -> Game:
+        """The game."""
+        return self._model.encoding.referee.game
+
+    @property
+    def status(self) -> Status | None:
+        """How far the next iteration has got, if it has begun."""
+        trainer = self._trainer
+        return trainer.status if trainer else None
+
+    @property
+    def timings(self) -> list[Timing]:
+        """The seconds that each iteration took."""
+        return [report.timing for report in self._stage.reports]
+
+    @property
+    def kept(self) -> list[int]:
+        """The iterations whose networks are kept: the recent ones, and a spread of the older."""
+        return sorted(self._stage.nets)
+
+    @property
+    def games(self) -> Sequence[SelfPlayGame]:
+        """The games of the replay window, oldest first."""
+        return self._stage.replay
+
+    def matches(self, iteration: int | None = None) -> dict[str, MatchResult]:
+        """The results against each opponent after an iteration, by default the latest."""
+        reports = self._stage.reports
+        step = (
+            len(reports)
+            if iteration is None
+            else whole_number("iteration", iteration, 0, len(reports))
+        )
+        return dict(reports[step - 1].matches) if step else {}
+
+    def network(self, iteration: int | None = None) -> nn.Module:
+        """A copy, on the CPU, of the network after an iteration, by default the latest."""
+        return self._model.network(self.evaluator(iteration).weights)
+
+    def evaluator(self, iteration: int | None = None) -> NetEvaluator:
+        """That network as an `evaluator=` for `MCTS`."""
+        nets = self._stage.nets
+        step = (
+            max(nets) if iteration is None else whole_number("iteration", iteration, 0, max(nets))
+        )
+        if step not in nets:
+            nearest = min(nets, key=lambda kept: abs(kept - step))
+            raise InputError(
+                f"The network of iteration {step} is not kept. The nearest is {nearest}."
+            )
+        return NetEvaluator(self._model, nets[step], self._machine.inference, step)
+
+    def player(
+        self, simulations: int = 150, *, iteration: int | None = None, **settings: Any
+    ) -> NetPlayer:
+        """A player that searches with that network. `settings` are those of `MCTSPlayer`."""
+        evaluator = self.evaluator(iteration)
+        return NetPlayer(self.game, evaluator, simulations, **self.settings.for_play() | settings)
+
+    def search_behind(self, game: SelfPlayGame, move: int) -> MCTS:
+        """The search that chose move number `move`, from 1, in one of `games`, with its trace."""
+        if not isinstance(game, SelfPlayGame):
+            raise InputError(
+                f"Expected one of the run's games, such as games[-1], not {brief(game)}."
+            )
+        if (move := whole_number("move", move, 1, len(game.moves))) <= game.opening:
+            raise InputError(
+                f"The first {game.opening} moves of this game were random, not searched."
+            )
+        evaluator, settings = (
+            self.evaluator(game.iteration - 1),
+            self.settings_after(game.iteration - 1),
+        )
+        return search_behind(self._model.encoding, evaluator, settings, game, move)
+
+    def export(self, path: PathLike) -> None:
+        """Save a small file: the latest network and the history, but no games or optimiser."""
+        twin, step = self.fork(), self.steps
+        stage, net = twin._stage, twin._stage.nets[twin.steps]
+        learning = Learning(net, {}, {}, stage.learning.batches)
+        twin._stage = replace(
+            stage, learning=learning, nets={step: net}, replay=stage.replay.cut(0, 0)
+        )
+        twin.save(path)
+
+    def fork(self, *, at: int | None = None, **settings: Any) -> Self:
+        """An independent copy with some settings changed, or its devices or `workers`."""
+        places = self._places | {name: settings.pop(name) for name in _PLACES if name in settings}
+        twin = super().fork(at=at, **settings)
+        twin._place(*places.values())
+        return twin
+
+    def _reserve(self, steps: int | None) -> None:
+        if steps is None and self.settings.iterations is None:
+            raise InputError("This run never ends by itself. Give steps, seconds= or until=.")
+
+    def _advance(self, limit: int) -> None:
+        if self._opponents is None:
+            self._opponents = make_opponents(self.game, self.settings.opponents)
+        if self._work is None:
+            self._trainer = Trainer(
+                self._stage, self._model, self.settings, self._machine, self._opponents
+            )
+            self._work = self._trainer.work()
+        deadline = time.monotonic() + _SLICE
+        try:
+            next(self._work)
+            while time.monotonic() < deadline:
+                next(self._work)
+        except StopIteration as end:
+            self._stage, self._trainer, self._work = end.value, None, None
+        except BaseException:
+            self._trainer = self._work = None
+            raise
+
+    def _activity(self) -> str:
+        status = self.status
+        return f"{status.phase} {status.finished:,}/{status.total:,}" if status else ""
+
+    def _record(self) -> Iteration:
+        return self._stage.reports[-1].record(self.steps)
+
+    def _columns(self) -> dict[str, Array]:
+        return as_columns(self._stage.reports)
+
+    def _code(self) -> dict[str, Any]:
+        portable = {n: v if isinstance(v, str | int) else None for n, v in self._places.items()}
+        own = {} if self._own_network is None else {"network": self._own_network}
+        return {"game": self.game, **own, **portable}
+
+    def _dump(self) -> Saved:
+        saved = checkpoint.dump(self._stage, self._model.encoding)
+        saved.data["needs"] = ["game"] * (saved.data["game"] is None)
+        saved.data["needs"] += ["network"] * (self._own_network is not None)
+        return saved
+
+    def _restore(self, saved: Saved, code: dict[str, Any]) -> None:
+        encoding = Encoding(Referee(storage.restore_game(saved.data["game"], code.get("game"))))
+        self._place(*(code.get(name) for name in _PLACES))
+        self._set_up(encoding, code.get("network"))
+        self._stage = checkpoint.restore(saved, self._model)
+
+    def _claim(self, path: Path) -> None:
+        checkpoint.claim(path, self._stage, self._model.encoding)
