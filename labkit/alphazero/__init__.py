@@ -1,5 +1,6 @@
 """AlphaZero: a network and a search that teach each other a game."""
 
+from labkit.alphazero.replay import SelfPlayGame
 from labkit.alphazero.zero import AlphaZero
 
-__all__ = ["AlphaZero"]
+__all__ = ["AlphaZero", "SelfPlayGame"]

@@ -1,4 +1,4 @@
-"""A `Stage` in a file. Random numbers follow from the seed and the iteration, so none are stored."""
+"""A `Stage` in a file. Its random state is its seed and the number of its iteration."""
 
 import shutil
 import warnings

@@ -52,6 +52,7 @@ _LAYOUT: dict[str, Any] = {
 _NETWORKS = {"DualRes": "dual_res", "FeedForward": "feed_forward"}
 # Such a file describes the plain algorithm, so labkit's own additions are off.
 _PLAIN: dict[str, Any] = {
+    "network": "feed_forward",
     "rule": "puct",
     "untried": 0.0,
     "margin": 0.0,
@@ -61,6 +62,7 @@ _PLAIN: dict[str, Any] = {
     "optimizer": "adam",
     "weight_decay": 1e-4,
     "slowdown": None,
+    "gradient_limit": None,
     "averaging": 1,
     "together": 256,
 }

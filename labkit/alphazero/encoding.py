@@ -9,7 +9,7 @@ import numpy as np
 
 from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.memory import Array
-from labkit.games.compiled import CompiledGame
+from labkit.games.compiled import CompiledGame, is_compiled
 from labkit.games.protocol import State
 from labkit.games.referee import Referee
 
@@ -27,17 +27,15 @@ class Encoding:
         count = getattr(game, "num_actions", None)
         self.actions = whole_number(f"{referee.title}.num_actions", count, 1)
         self.start = referee.running(None, "learn")
-        for action in referee.legal(self.start):
-            if not isinstance(action, Integral) or not 0 <= int(action) < self.actions:
-                raise InputError(
-                    f"{referee.title} has the action {brief(action)}. For a network, actions must "
-                    f"be whole numbers from 0 to {self.actions - 1}, one less than num_actions."
-                )
         self.shape: tuple[int, ...] = referee.encode(self.start).shape
+        self.scale = 1.0  # the largest input that `probe` has met
         self.size = math.prod(self.shape)
-        self._built_in = getattr(type(game), "encode", None) is CompiledGame.encode
-        self.dtype = np.uint8 if self._built_in else np.float32  # for storage
-        pairs = getattr(game, "symmetries", None) or [(range(self.actions), range(self.size))]
+        self.is_built_in = is_compiled(game, "encode")
+        self.dtype = np.uint8 if self.is_built_in else np.float32  # for storage
+        pairs = getattr(game, "symmetries", None)
+        inherited = getattr(type(game), "symmetries", None) is CompiledGame.symmetries
+        if not pairs or (inherited and not self.is_built_in):  # a subclass may have broken them
+            pairs = [(range(self.actions), range(self.size))]
         self.action_turns = self._orders(pairs, 0, self.actions)  # (symmetries, actions)
         self.feature_turns = self._orders(pairs, 1, self.size)  # (symmetries, features)
 
@@ -53,10 +51,34 @@ class Encoding:
             f"orderings of its {self.actions} actions and of the {self.size} numbers of encode."
         )
 
+    def probe(self, max_moves: int) -> list[int]:
+        """Try a few random games, to find faults early. Returns who moved in the longest."""
+        referee, generator, games = self.referee, np.random.default_rng(0), []
+        for _ in range(5):
+            state, movers = self.start, list[int]()
+            while referee.outcome(state) is None:
+                if len(movers) == max_moves:
+                    raise referee.endless(max_moves, state)
+                actions = referee.legal(state)
+                self._check_actions(actions)
+                self.scale = max(self.scale, float(np.abs(self([state])).max()))
+                movers.append(referee.player(state))
+                state = referee.play(state, actions[generator.integers(len(actions))])
+            games.append(movers)
+        return max(games, key=lambda movers: (len(set(movers)), len(movers)))
+
+    def _check_actions(self, actions: list[Any]) -> None:
+        for action in actions:
+            if not isinstance(action, Integral) or not 0 <= int(action) < self.actions:
+                raise InputError(
+                    f"{self.referee.title} has the action {brief(action)}. For a network, actions "
+                    f"must be whole numbers from 0 to {self.actions - 1}, below num_actions."
+                )
+
     def __call__(self, states: Sequence[State]) -> Array:
         """(batch, features), as float32."""
         game = self.referee.game
-        if self._built_in and isinstance(game, CompiledGame):
+        if self.is_built_in and isinstance(game, CompiledGame):
             return game.encode_many(states)
         batch = np.empty((len(states), self.size), np.float32)
         for row, state in enumerate(states):

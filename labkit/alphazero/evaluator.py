@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from labkit.alphazero.model import Model, Weights, ask
-from labkit.alphazero.networks import fold_batch_norms
+from labkit.alphazero.networks import speed_up
 from labkit.core import devices, random
 from labkit.core.jit import kernel
 from labkit.core.memory import Array
@@ -66,19 +66,23 @@ class NetEvaluator:
     def network(self) -> nn.Module:
         """The network, made ready for inference."""
         network = self._model.network(self.weights, self._device)
-        fold_batch_norms(network)
+        speed_up(network)
         return network
 
     def __call__(self, states: Sequence[State]) -> tuple[Array, Array]:
         """Evaluate a batch."""
         encoding, batch = self._model.encoding, len(states)
-        turned = np.zeros((max(batch, _LEAST_BATCH), encoding.size), np.float32)
-        chosen, priors = np.empty(batch, np.int64), np.empty((batch, encoding.actions))
-        stream = random.new_stream()
-        _turn(encoding(states), encoding.feature_turns, self.iteration, stream, chosen, turned)
-        policy, values = self.answer(turned)
-        _turn_back(policy, encoding.action_turns, chosen, priors)
-        return priors, values[:batch]
+        encoded = encoding(states)
+        if batch < _LEAST_BATCH:
+            encoded = np.pad(encoded, ((0, _LEAST_BATCH - batch), (0, 0)))
+        if not self._model.needs_turns:
+            priors, values = self.answer(encoded)
+            return priors[:batch], values[:batch]
+        turned, chosen = np.empty_like(encoded), np.empty(len(encoded), np.int64)
+        _turn(encoded, encoding.feature_turns, self.iteration, random.new_stream(), chosen, turned)
+        policies, values = self.answer(turned)
+        _turn_back(policies, encoding.action_turns, chosen, priors := np.empty_like(policies))
+        return priors[:batch], values[:batch]
 
     def answer(self, encoded: Array) -> tuple[Array, Array]:
         """The network's own share of the work: from (batch, features) to policies and values."""

@@ -77,9 +77,8 @@ class Learner:
         means, latest = self._mean.state_dict(), self._network.state_dict()
         self._pairs = [(means[name], latest[name]) for name in means]
         self._examples = [*map(self._tensor, (replay.encoded, replay.policies, replay.values))]
-        self._turns = [
-            *map(self._tensor, (self._encoding.feature_turns, self._encoding.action_turns))
-        ]
+        turns = self._encoding.feature_turns, self._encoding.action_turns
+        self._turns = [*map(self._tensor, turns)] if model.needs_turns else []
         self.losses: list[list[float]] = []  # of each batch so far: policy, value
 
     def _tensor(self, array: Array) -> Tensor:
@@ -102,23 +101,26 @@ class Learner:
     def _losses(self, network: nn.Module, examples: Array) -> Tensor:
         """The two losses on some examples, each under a random symmetry."""
         encoding, rows = self._encoding, self._tensor(examples)
-        turns = self._tensor(self._generator.integers(len(encoding.action_turns), size=len(rows)))
-        encoded, policies, targets = (each.index_select(0, rows).float() for each in self._examples)
-        features, actions = (each.index_select(0, turns) for each in self._turns)
-        inputs = encoded.gather(1, features).view(-1, *encoding.shape)
+        inputs, policies, targets = (each.index_select(0, rows).float() for each in self._examples)
+        if self._turns:
+            picks = self._tensor(self._generator.integers(len(self._turns[0]), size=len(rows)))
+            features, actions = (each.index_select(0, picks) for each in self._turns)
+            inputs = inputs.gather(1, features)
+            policies = torch.empty_like(policies).scatter_(1, actions, policies)
         with interrupts.allowed(), self._seeded():
-            logits, values = ask(network, inputs, encoding.actions)
-        return losses(
-            logits, values, torch.empty_like(policies).scatter_(1, actions, policies), targets
-        )
+            logits, values = ask(network, inputs.view(-1, *encoding.shape), encoding.actions)
+        return losses(logits, values, policies, targets)
 
     def _update(self) -> None:
         settings, self._batches = self._settings, self._batches + 1
         used = {name: p for name, p in self._parameters.items() if p.grad is not None}
+        if settings.gradient_limit is not None:
+            nn.utils.clip_grad_norm_(used.values(), settings.gradient_limit)
         (adamw if settings.optimizer == "adamw" else adam)(
             [*used.values()],
             [p.grad for p in used.values() if p.grad is not None],
-            *([moments[name] for name in used] for moments in self._moments),
+            [self._moments[0][name] for name in used],
+            [self._moments[1][name] for name in used],
             max_exp_avg_sqs=[],
             state_steps=[self._counts[name] for name in used],
             fused=self._device.type in ("cpu", "cuda"),

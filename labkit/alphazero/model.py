@@ -11,7 +11,6 @@ from labkit.alphazero.encoding import Encoding
 from labkit.alphazero.settings import NetworkSettings
 from labkit.core.errors import InputError, brief
 from labkit.core.memory import Array
-from labkit.games import DotsAndBoxes
 
 Weights: TypeAlias = dict[str, Array]
 
@@ -49,17 +48,15 @@ class Model:
     """A built-in network for a game, or a copy of the user's own."""
 
     def __init__(self, encoding: Encoding, settings: NetworkSettings, own: Any = None) -> None:
-        self.encoding, game = encoding, encoding.referee.game
-        if own is None:
-            planes = game.planes if isinstance(game, DotsAndBoxes) else None
-            self._template = networks.build(settings, encoding.shape, encoding.actions, planes)
-        else:
-            self._template = self._adopt(own)
+        self.encoding = encoding
+        self._template = networks.build(settings, encoding) if own is None else self._adopt(own)
+        # A symmetric network gives the same answer however the board is turned.
+        self.needs_turns = settings.network != "symmetric" and len(encoding.action_turns) > 1
 
     def _adopt(self, own: Any) -> nn.Module:
         if not isinstance(own, nn.Module):
             raise InputError(
-                f'network must be "feed_forward", "dual_res" or an instance of torch.nn.Module, '
+                f'network must be "symmetric", "feed_forward", "dual_res" or a torch.nn.Module, '
                 f"not {brief(own)}."
             )
         network, encoding = copy.deepcopy(own).cpu().float().eval(), self.encoding

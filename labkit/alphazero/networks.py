@@ -1,4 +1,4 @@
-"""The two built-in networks. Each maps encoded states to policy logits and the mover's values."""
+"""The built-in networks. Each maps encoded states to policy logits and the mover's values."""
 
 import math
 from collections.abc import Sequence
@@ -9,8 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fusion
 
+from labkit.alphazero.encoding import Encoding
 from labkit.alphazero.settings import NetworkSettings
+from labkit.alphazero.symmetric import Symmetric, TiedLinear
 from labkit.core.memory import Array
+from labkit.games import DotsAndBoxes
 
 
 class FeedForward(nn.Module):
@@ -88,38 +91,52 @@ class DualRes(nn.Module):
         return self.policy(hidden), self.value(hidden)[:, 0].tanh()
 
 
-def build(
-    settings: NetworkSettings, shape: tuple[int, ...], actions: int, planes: Array | None
-) -> nn.Module:
-    """A fresh network for encodings of `shape`, with Xavier-normal weights and biases of 0.01."""
-    inputs = math.prod(shape)
-    network: nn.Module
+def build(settings: NetworkSettings, encoding: Encoding) -> nn.Module:
+    """A fresh network, with Xavier-normal weights and biases of 0.01."""
     with torch.random.fork_rng(devices=[]):  # layers draw from the global generator
-        if settings.network == "feed_forward":
-            network = FeedForward(inputs, actions, settings.hidden_layers, settings.batch_norm)
-        else:
-            if planes is None:
-                planes = np.arange(inputs).reshape(-1, *(1, *shape)[-2:])
-            network = DualRes(planes, actions, settings)
+        network = _design(settings, encoding)
     generator = torch.Generator().manual_seed(settings.seed)
     for layer in network.modules():
-        if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
+        if isinstance(layer, TiedLinear):
+            nn.init.normal_(layer.weight, std=math.sqrt(2 / sum(layer.shape)), generator=generator)
+        elif isinstance(layer, nn.Linear | nn.Conv2d):
             nn.init.xavier_normal_(layer.weight, generator=generator)
+        else:
+            continue
+        if layer.bias is not None:
             nn.init.constant_(layer.bias, 0.01)
     return network
 
 
-def fold_batch_norms(network: nn.Module) -> None:
-    """Merge each BatchNorm of a built-in network in eval mode into the layer before it."""
-    if not isinstance(network, FeedForward | DualRes):
-        return
-    for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
-        for index in reversed(range(1, len(layers))):
-            layer, norm = layers[index - 1], layers[index]
-            if isinstance(layer, nn.Linear) and isinstance(norm, nn.BatchNorm1d):
-                layers[index - 1] = fusion.fuse_linear_bn_eval(layer, norm)
-            elif isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                layers[index - 1] = fusion.fuse_conv_bn_eval(layer, norm)
-            else:
-                continue
-            del layers[index]
+def _design(settings: NetworkSettings, encoding: Encoding) -> nn.Module:
+    game, hidden = encoding.referee.game, settings.hidden_layers
+    if settings.network == "symmetric":
+        return Symmetric(encoding.feature_turns, encoding.action_turns, hidden, encoding.scale)
+    if settings.network == "feed_forward":
+        return FeedForward(encoding.size, encoding.actions, hidden, settings.batch_norm)
+    if isinstance(game, DotsAndBoxes) and encoding.is_built_in:
+        return DualRes(game.planes, encoding.actions, settings)
+    planes = np.arange(encoding.size).reshape(-1, *(1, *encoding.shape)[-2:])
+    return DualRes(planes, encoding.actions, settings)
+
+
+def speed_up(network: nn.Module) -> None:
+    """Make a built-in network in eval mode quicker, and unfit for training."""
+    if isinstance(network, Symmetric):
+        tied = (layer for layer in network.layers if isinstance(layer, TiedLinear))
+        network.layers = nn.ModuleList(layer.untied() for layer in tied)
+    elif isinstance(network, FeedForward | DualRes):
+        for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
+            _fold_batch_norms(layers)
+
+
+def _fold_batch_norms(layers: nn.Sequential) -> None:
+    for index in reversed(range(1, len(layers))):
+        layer, norm = layers[index - 1], layers[index]
+        if isinstance(layer, nn.Linear) and isinstance(norm, nn.BatchNorm1d):
+            layers[index - 1] = fusion.fuse_linear_bn_eval(layer, norm)
+        elif isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            layers[index - 1] = fusion.fuse_conv_bn_eval(layer, norm)
+        else:
+            continue
+        del layers[index]

@@ -71,6 +71,19 @@ class Replay(Sequence[SelfPlayGame]):
         counts: Array = self.games["moves"] - self.games["opening"]
         return counts
 
+    @property
+    def iterations(self) -> Array:
+        """The iteration of each game."""
+        return self.games["iteration"].copy()
+
+    def find(self, moves: list[int]) -> int | None:
+        """The index of the newest game with these moves, if there is one."""
+        ends = self.games["moves"].cumsum()
+        for index in np.flatnonzero(self.games["moves"] == len(moves))[::-1].tolist():
+            if self.actions[ends[index] - len(moves) : ends[index]].tolist() == moves:
+                return int(index)
+        return None
+
     def cut(self, start: int, stop: int) -> "Replay":
         """The games from `start` up to `stop`."""
         moves, examples = (
@@ -98,9 +111,9 @@ class Replay(Sequence[SelfPlayGame]):
             return [self[each] for each in range(len(self))[index]]
         index = range(len(self))[index]
         one = self.cut(index, index + 1)
-        iteration, seed, _, *facts = one.games[0].item()
-        targets = one.policies.astype(float), one.values.astype(float)
-        return SelfPlayGame(iteration, seed, one.actions.tolist(), *facts, *targets)
+        iteration, seed, _, opening, outcome, held_out = one.games[0].item()
+        moves, targets = one.actions.tolist(), (one.policies.astype(float), one.values.copy())
+        return SelfPlayGame(iteration, seed, moves, opening, outcome, held_out, *targets)
 
     def __repr__(self) -> str:
         return f"<{len(self):,} self-play games>"

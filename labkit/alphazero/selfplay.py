@@ -1,6 +1,7 @@
 """Self-play: a shard of games in lock-step, and the search behind any one of their moves."""
 
 import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -150,33 +151,24 @@ def self_play(
     return shard.replay()
 
 
-def search_behind(
-    encoding: Encoding,
-    evaluator: Evaluator,
-    settings: AlphaZeroSettings,
-    game: SelfPlayGame,
-    move: int,
-) -> MCTS:
-    """A traced search that takes a game's tree from its start up to move number `move`."""
+def searches(
+    encoding: Encoding, evaluator: Evaluator, settings: AlphaZeroSettings, game: SelfPlayGame
+) -> Iterator[MCTS]:
+    """Grow a game's tree again, with a trace, and yield a copy before each searched move."""
     search = MCTS(
         encoding.referee.game, evaluator=evaluator, seed=game.seed, **settings.for_self_play()
     )
-    for number, action in enumerate(game.moves[:move], 1):
-        if number > game.opening:
-            search.run(progress=False)
-        if number < move:
-            search.advance(action)
-    if not is_faithful(search, game, move):
-        warnings.warn(
-            f"This is not quite the search behind move {move}: the network rounds differently "
-            "here than it did in self-play, as it does on another device.",
-            stacklevel=3,
-        )
-    return search
-
-
-def is_faithful(search: MCTS, game: SelfPlayGame, move: int) -> bool:
-    """Whether a rebuilt search ends with the policy that self-play stored."""
-    policy = search.policy
-    stored = game.policies[move - 1 - game.opening, list(policy)]
-    return bool(np.allclose(stored, list(policy.values()), atol=1e-3))
+    for action in game.moves[: game.opening]:
+        search.advance(action)
+    faithful = True
+    for action, stored in zip(game.moves[game.opening :], game.policies, strict=True):
+        policy = search.run(progress=False).policy
+        if faithful and not np.allclose(stored[list(policy)], list(policy.values()), atol=1e-3):
+            faithful = False
+            warnings.warn(
+                "These searches differ a little from those of self-play: the network rounds "
+                "differently here, as it does on a GPU or another machine.",
+                stacklevel=2,
+            )
+        yield search.fork()
+        search.advance(action)

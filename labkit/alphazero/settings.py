@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, Field, model_validator
 
 from labkit.core.settings import Settings
-from labkit.games.compiled import CompiledGame
+from labkit.games.compiled import is_compiled
 
 Opponent = Literal["random", "depth_1", "depth_2", "depth_3", "perfect"]
 OPPONENTS: tuple[Opponent, ...] = get_args(Opponent)
@@ -26,8 +26,8 @@ _Kernel = Annotated[int, Field(ge=1), AfterValidator(_odd)]
 class NetworkSettings(Settings):
     """The shape of the network."""
 
-    network: Literal["feed_forward", "dual_res", "custom"] = "feed_forward"
-    hidden_layers: tuple[_Count, ...] = Field(default=(256, 256), min_length=1)
+    network: Literal["symmetric", "feed_forward", "dual_res", "custom"] = "symmetric"
+    hidden_layers: tuple[_Count, ...] = Field(default=(128, 128, 128), min_length=1)
     batch_norm: bool = False  # in the feed-forward network; the residual one always has it
     residual_blocks: _Whole = 4
     channels: _Count = 64
@@ -43,8 +43,8 @@ class AlphaZeroSettings(NetworkSettings):
 
     iterations: _Whole | None = None  # after which it is done
 
-    rule: Literal["puct", "gumbel"] = "puct"
-    simulations: _Count = 32  # new ones, for each move of self-play
+    rule: Literal["puct", "gumbel"] = "gumbel"
+    simulations: _Count = 16  # new ones, for each move of self-play
     c: float = Field(default=1.4, ge=0)
     untried: Annotated[float, Field(ge=-1, le=1)] | Literal["parent"] = "parent"
     noise: _Share = 0.25  # PUCT only
@@ -63,12 +63,13 @@ class AlphaZeroSettings(NetworkSettings):
     held_out: float = Field(default=0.03, ge=0, le=0.5)
     outcome_weight: _Share = 0.5  # TD(λ)'s λ; 1 learns from outcomes alone
 
-    batches: _Count = 200  # in each iteration
-    batch_size: int = Field(default=512, ge=2, lt=2**31)
+    batches: _Count = 400  # in each iteration
+    batch_size: int = Field(default=256, ge=2, lt=2**31)
     optimizer: Literal["adamw", "adam"] = "adamw"
-    learning_rate: float = Field(default=2e-3, gt=0)
+    learning_rate: float = Field(default=6e-3, gt=0)
     slowdown: _Count | None = 10_000  # the batches after which the rate has halved
     weight_decay: float = Field(default=0.01, ge=0)
+    gradient_limit: float | None = Field(default=2.0, gt=0)  # on the norm of a batch's gradient
     averaging: _Count = 100  # the net that plays is a running mean over about so many batches
 
     opponents: tuple[Opponent, ...] = OPPONENTS
@@ -99,12 +100,16 @@ class AlphaZeroSettings(NetworkSettings):
         )
 
 
-def defaults_for(game: Any, network: Any) -> dict[str, Any]:
-    """Less work in each iteration where the game or the network is slow."""
+def defaults_for(game: Any, movers: list[int], network: Any) -> dict[str, Any]:
+    """Less work in each iteration where the game or the network is slow.
+
+    `movers` says who made each move of a long random game.
+    """
     defaults: dict[str, Any] = {"margin": 0.5} if hasattr(game, "lead") else {}
-    if isinstance(game, CompiledGame):
-        defaults |= {"temperature_moves": game.longest // 3, "opening_moves": game.longest // 2}
-    if not isinstance(game, CompiledGame) or network == "dual_res":
+    defaults |= {"temperature_moves": len(movers) // 3, "opening_moves": len(movers) // 2 + 1}
+    if len(set(movers)) == 1:  # a puzzle
+        defaults["opponents"] = ()
+    if not is_compiled(game) or network == "dual_res":
         defaults |= {"games": 128, "together": 32, "window": 2048, "batches": 100}
         defaults |= {"batch_size": 128, "match_games": 10}
     return defaults

@@ -1,7 +1,7 @@
 """AlphaZero as a run: one step is one iteration of self-play, training and matches."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +18,7 @@ from labkit.alphazero.model import Model
 from labkit.alphazero.player import NetPlayer, make_opponents
 from labkit.alphazero.records import Iteration, Timing, as_columns
 from labkit.alphazero.replay import Replay, SelfPlayGame
-from labkit.alphazero.selfplay import search_behind
+from labkit.alphazero.selfplay import searches
 from labkit.alphazero.settings import OPPONENTS, AlphaZeroSettings, defaults_for
 from labkit.core import kinds
 from labkit.core.devices import choose_device
@@ -29,7 +29,7 @@ from labkit.core.run import Run
 from labkit.core.workers import Work, Workers, check_workers
 from labkit.games import storage
 from labkit.games.matches import MatchResult
-from labkit.games.protocol import Game
+from labkit.games.protocol import MAX_MOVES, Game
 from labkit.games.referee import Referee
 from labkit.games.solver import solve_if_small
 from labkit.search import MCTS
@@ -42,7 +42,7 @@ _PRETRAINED = Path(__file__).with_name("dots_and_boxes_3x3.labkit")
 class AlphaZero(Run[AlphaZeroSettings, Iteration]):
     """Learns `game` from its rules alone, by playing itself.
 
-    network: "feed_forward", "dual_res", or a `torch.nn.Module`, of which it trains a copy.
+    network: "symmetric", "feed_forward", "dual_res", or a `torch.nn.Module` to train a copy of.
     device: for both inference and training, unless they are given their own.
     workers: a number of processes, "auto" or an Executor. Results don't depend on it.
     settings: see `AlphaZeroSettings`.
@@ -57,7 +57,7 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         self,
         game: Game,
         *,
-        network: str | nn.Module = "feed_forward",
+        network: str | nn.Module = "symmetric",
         device: Any = "auto",
         inference_device: Any = None,
         training_device: Any = None,
@@ -69,7 +69,8 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         if network == "custom" or network is None:
             raise InputError("For a network of your own, pass the module itself: network=MyNet().")
         name = network if own is None else "custom"
-        super().__init__({"network": name, **defaults_for(game, name), **settings})
+        movers = encoding.probe(whole_number("max_moves", settings.get("max_moves", MAX_MOVES), 1))
+        super().__init__({"network": name, **defaults_for(game, movers, name), **settings})
         self._place(device, inference_device, training_device, workers)
         self._set_up(encoding, own)
         if "perfect" in self.settings.opponents and solve_if_small(game) is None:
@@ -140,9 +141,21 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         return sorted(self._stage.nets)
 
     @property
-    def games(self) -> Sequence[SelfPlayGame]:
+    def games(self) -> Replay:
         """The games of the replay window, oldest first."""
         return self._stage.replay
+
+    @property
+    def opponents(self) -> dict[str, Any]:
+        """The players that it meets after each iteration, by name."""
+        if self._opponents is None:
+            self._opponents = make_opponents(self.game, self.settings.opponents)
+        return dict(self._opponents)
+
+    def record(self, step: int) -> Iteration:
+        """The record of one iteration."""
+        step = whole_number("step", step, 1, self.steps)
+        return self._stage.reports[step - 1].record(step)
 
     def matches(self, iteration: int | None = None) -> dict[str, MatchResult]:
         """The results against each opponent after an iteration, by default the latest."""
@@ -178,21 +191,16 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         evaluator = self.evaluator(iteration)
         return NetPlayer(self.game, evaluator, simulations, **self.settings.for_play() | settings)
 
-    def search_behind(self, game: SelfPlayGame, move: int) -> MCTS:
-        """The search that chose move number `move`, from 1, in one of `games`, with its trace."""
+    def searches(self, game: SelfPlayGame) -> Iterator[MCTS]:
+        """The search behind each move of one of `games`, after its random opening, with a trace."""
         if not isinstance(game, SelfPlayGame):
             raise InputError(
                 f"Expected one of the run's games, such as games[-1], not {brief(game)}."
             )
-        if (move := whole_number("move", move, 1, len(game.moves))) <= game.opening:
-            raise InputError(
-                f"The first {game.opening} moves of this game were random, not searched."
-            )
-        evaluator, settings = (
-            self.evaluator(game.iteration - 1),
-            self.settings_after(game.iteration - 1),
+        before = game.iteration - 1
+        return searches(
+            self._model.encoding, self.evaluator(before), self.settings_after(before), game
         )
-        return search_behind(self._model.encoding, evaluator, settings, game, move)
 
     def export(self, path: PathLike) -> None:
         """Save a small file: the latest network and the history, but no games or optimiser."""
@@ -216,11 +224,9 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
             raise InputError("This run never ends by itself. Give steps, seconds= or until=.")
 
     def _advance(self, limit: int) -> None:
-        if self._opponents is None:
-            self._opponents = make_opponents(self.game, self.settings.opponents)
         if self._work is None:
             self._trainer = Trainer(
-                self._stage, self._model, self.settings, self._machine, self._opponents
+                self._stage, self._model, self.settings, self._machine, self.opponents
             )
             self._work = self._trainer.work()
         deadline = time.monotonic() + _SLICE
@@ -239,7 +245,7 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         return f"{status.phase} {status.finished:,}/{status.total:,}" if status else ""
 
     def _record(self) -> Iteration:
-        return self._stage.reports[-1].record(self.steps)
+        return self.record(self.steps)
 
     def _columns(self) -> dict[str, Array]:
         return as_columns(self._stage.reports)

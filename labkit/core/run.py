@@ -1,5 +1,6 @@
 """`Run`: a seeded algorithm that its caller steps, saves and forks."""
 
+import inspect
 import math
 import threading
 import time
@@ -40,10 +41,23 @@ class Run(ABC, Generic[SettingsT, RecordT]):
     _checkpoint_seconds: ClassVar[float] = 10.0
 
     def __init__(self, settings: dict[str, Any]) -> None:
-        self._settings = self._settings_model.check(type(self).__name__, settings)
+        self._settings = self._settings_model.check(
+            type(self).__name__, settings, self._arguments()
+        )
         self._changes: list[Change] = []
         self._watchers: list[weakref.WeakMethod[Callable[[], None]]] = []
         self.lock = TurnLock()  # hold it to read several things from the same step
+
+    @classmethod
+    def _arguments(cls) -> Iterator[str]:
+        for name, argument in inspect.signature(cls).parameters.items():
+            if argument.kind != argument.VAR_KEYWORD:
+                yield name
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_") and name in self._settings_model.model_fields:
+            raise InputError(f"Settings are frozen. Make a copy with fork({name}={brief(value)}).")
+        super().__setattr__(name, value)
 
     # What an algorithm supplies
 

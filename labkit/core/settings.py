@@ -1,6 +1,6 @@
 """The frozen model that checks an algorithm's keyword arguments."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -23,8 +23,11 @@ class Settings(BaseModel):
         return set()
 
     @classmethod
-    def check(cls, owner: str, values: Mapping[str, Any]) -> Self:
-        """Build the settings, or raise an error that names `owner` and each bad value."""
+    def check(cls, owner: str, values: Mapping[str, Any], others: Iterable[str] = ()) -> Self:
+        """Build the settings, or raise an error that names `owner` and each bad value.
+
+        `others` are the arguments that `owner` takes beside its settings.
+        """
         plain = {
             name: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
             for name, value in values.items()
@@ -32,18 +35,19 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(plain)
         except ValidationError as error:
-            problems = dict.fromkeys(cls._describe(owner, each) for each in error.errors())
+            names = {*cls.model_fields, *others}
+            problems = dict.fromkeys(cls._describe(owner, each, names) for each in error.errors())
             raise InputError("\n".join(problems)) from None
 
     @classmethod
-    def _describe(cls, owner: str, problem: Mapping[str, Any]) -> str:
+    def _describe(cls, owner: str, problem: Mapping[str, Any], names: set[str]) -> str:
         reason = problem["msg"].removeprefix("Value error, ")
         if not problem["loc"]:
             return f"{owner}: {reason}."
         name, value = str(problem["loc"][0]), problem["input"]
         if problem["type"] == "extra_forbidden":
-            return f"{owner} has no setting {name!r}. {suggest(name, cls.model_fields)}"
-        choices = get_args(cls.model_fields[name].annotation)
+            return f"{owner} has no setting {name!r}. {suggest(name, names)}"
+        choices = [each for each in get_args(cls.model_fields[name].annotation) if each != "custom"]
         if problem["type"] == "literal_error" and all(isinstance(each, str) for each in choices):
             return f"{owner} has no {name} {brief(value)}. {suggest(str(value), choices)}"
         return f"{owner} cannot take {brief(value)} for {name}: {reason[0].lower()}{reason[1:]}."

@@ -8,6 +8,7 @@ from labkit.games.openspiel import OpenSpielGame
 from labkit.games.picture import Picture
 from labkit.games.players import AlphaBetaPlayer, PerfectPlayer, RandomPlayer
 from labkit.games.protocol import Game, Player
+from labkit.games.reviews import review
 from labkit.games.solver import solve
 from labkit.games.tic_tac_toe import TicTacToe
 
@@ -24,5 +25,6 @@ __all__ = [
     "Symmetry",
     "TicTacToe",
     "match",
+    "review",
     "solve",
 ]

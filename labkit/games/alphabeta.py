@@ -12,6 +12,7 @@ import numpy as np
 
 from labkit.core.jit import kernel
 from labkit.core.memory import Array
+from labkit.core.workers import Work
 from labkit.games.compiled import (
     RESULT,
     RUNNING,
@@ -69,7 +70,9 @@ def _search(
     return level
 
 
-def compiled_choice(game: CompiledGame, state: Position, order: Sequence[int], depth: int) -> int:
+def compiled_choice(
+    game: CompiledGame, state: Position, order: Sequence[int], depth: int
+) -> Work[int]:
     """The best of the moves in `order`, by the game's own score."""
     depth = min(depth, game.longest)
     states = np.repeat(game.pack([state]), depth + 1, axis=0)
@@ -79,8 +82,8 @@ def compiled_choice(game: CompiledGame, state: Position, order: Sequence[int], d
     stack[0] = (-math.inf, -math.inf), len(order), 0, 0
     legal, play, _ = game.callbacks
     level = 0
-    while level >= 0:
-        level = _search(legal, play, game.shape, states, actions, stack, level)
+    while (level := _search(legal, play, game.shape, states, actions, stack, level)) >= 0:
+        yield
     return order[int(stack[0]["best"])]
 
 

@@ -15,7 +15,7 @@ search reads them without a call; the rest hold the board. The kernels are:
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
-from typing import Any, ClassVar, NamedTuple, overload
+from typing import Any, ClassVar, NamedTuple, TypeGuard, overload
 
 import numba
 import numpy as np
@@ -218,6 +218,14 @@ class CompiledGame(ABC):
         if outcome is None:
             return f"player {self.player(state)} to move"
         return "a draw" if outcome == 0 else f"player {int(outcome < 0)} won"
+
+
+def is_compiled(game: Any, *also: str) -> TypeGuard[CompiledGame]:
+    """Whether the kernels may stand in for a game: a subclass may have changed its methods."""
+    return isinstance(game, CompiledGame) and all(
+        getattr(type(game), name) is getattr(CompiledGame, name)
+        for name in ("legal", "play", "player", "outcome", *also)
+    )
 
 
 _NO_CONSTANTS = np.zeros(1, np.int64)

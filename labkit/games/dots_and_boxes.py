@@ -27,8 +27,9 @@ from labkit.games.picture import Picture
 
 MAX_LINES = 128
 
-# Words of a state: the drawn lines (two words), each player's boxes, and how many those are.
-LINES, OWNED, COUNT = BOARD, BOARD + 2, BOARD + 4
+# Words of a state: the drawn lines (two words), each player's boxes, how many those are, and
+# whether lines and boxes together are odd in number.
+LINES, OWNED, COUNT, ODD = BOARD, BOARD + 2, BOARD + 4, BOARD + 6
 # Words of the shape: all lines (two words), the number of boxes, whether to stop early, and then
 # for each line and each of its two sides: the box's lines (two words) and the box's bit.
 ALL_LINES, BOXES, STOP_EARLY, SIDES = 0, 2, 3, 4
@@ -61,6 +62,7 @@ def _play(shape: Array, state: Array, line: int) -> None:
     state[LINES + (line >> 6)] |= 1 << (line & 63)
     first = _closed(shape, state[LINES], state[LINES + 1], line, 0)
     second = _closed(shape, state[LINES], state[LINES + 1], line, 1)
+    state[ODD] ^= int((first != 0) == (second != 0))
     if not first | second:
         state[TURN] = 1 - mover
         return
@@ -112,7 +114,7 @@ class DotsAndBoxes(CompiledGame):
 
     name = "dots_and_boxes"
     kernels = (_legal, _play, _rollout)
-    board_words = 6
+    board_words = 7
 
     def __post_init__(self) -> None:
         for side in ("rows", "columns"):
@@ -171,14 +173,20 @@ class DotsAndBoxes(CompiledGame):
         return np.array(words, np.int64)
 
     def _features(self) -> list[Feature]:
-        """Drawn lines; then the boxes of the mover, of the rival, with two sides and with three."""
+        """Drawn lines; the boxes of the mover, of the rival, with two sides and with three; parity.
+
+        The parity of lines plus boxes says who is to move, but for lines that closed two boxes.
+        Who gets the last long chain hangs on it, and a network cannot learn to count that well.
+        """
+        centre, boxes = (self.rows, self.columns), {c: i for i, c in enumerate(self._box_cells)}
+        parity = [Feature(f"parity {odd}", centre, (ODD, ODD), 1, odd) for odd in (0, 1)]
         lines = [Feature("line", c, (LINES, LINES), 1 << i) for i, c in enumerate(self.cells)]
         sides = [
             Feature(f"{count} sides", cell, (LINES, LINES), bits, count)
             for count in (2, 3)
             for cell, bits in zip(self._box_cells, self.box_lines, strict=True)
         ]
-        return lines + owned({cell: box for box, cell in enumerate(self._box_cells)}, OWNED) + sides
+        return lines + owned(boxes, OWNED) + sides + parity
 
     def _layout(self) -> tuple[list[Cell], list[Turn]]:
         return self.cells, grid_turns(2 * self.rows + 1, 2 * self.columns + 1)

@@ -23,7 +23,7 @@ class Feature(NamedTuple):
 
 
 class Symmetry(NamedTuple):
-    """Playing `actions[a]` for each move a gives a state encoded as `encode(state).flat[features]`."""
+    """With `actions[a]` in place of each move a, `encode` gives `encode(state).flat[features]`."""
 
     actions: Sequence[int]
     features: Sequence[int]

@@ -93,12 +93,14 @@ def check_player(player: Any) -> Player:
     return checked
 
 
-def _think(player: Any, states: list[State]) -> Work[Sequence[Action]]:
+def think(player: Any, states: list[State]) -> Work[Sequence[Action]]:
     """A move in each state, by the quickest way that the player offers."""
     actions: list[Action] = []
-    if hasattr(player, "thinking"):
+    # A subclass that chooses in its own way goes before the shortcuts that it inherits.
+    owner = next((c for c in type(player).__mro__ if "choose" in vars(c)), object)
+    if "thinking" in vars(owner):
         actions += yield from player.thinking(states)
-    elif hasattr(player, "choose_many"):
+    elif hasattr(player, "choose_many") and not hasattr(player, "thinking"):
         with interrupts.allowed():
             actions += player.choose_many(states)
     else:
@@ -138,7 +140,7 @@ def _play_shard(
         # The opponents go first, so that players[0] gets all of its games in one batch.
         mover = max(index for index, tables in enumerate(waiting) if tables)
         tables, waiting[mover] = waiting[mover], []
-        actions = yield from _think(players[mover], [table.state for table in tables])
+        actions = yield from think(players[mover], [table.state for table in tables])
         for table, action in zip(tables, actions, strict=True):
             try:
                 with interrupts.allowed():

@@ -2,15 +2,17 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
+from labkit.core import interrupts
 from labkit.core.errors import InputError, brief, whole_number
+from labkit.core.workers import Work, finish
 from labkit.games import alphabeta
-from labkit.games.compiled import CompiledGame
+from labkit.games.compiled import is_compiled
 from labkit.games.dots_and_boxes import DotsAndBoxes
 from labkit.games.protocol import Action, State
 from labkit.games.referee import Referee
@@ -73,14 +75,28 @@ class AlphaBetaPlayer(SeededPlayer):
 
     def choose(self, state: State) -> Action:
         """The move with the best score that the opponent cannot spoil within the depth."""
+        return finish(self._choice(state))
+
+    def thinking(self, states: Sequence[State]) -> Work[list[Action]]:
+        """A move in each state, in slices between which a match or a view can pause."""
+        actions = []
+        for state in states:
+            actions.append((yield from self._choice(state)))
+            yield
+        return actions
+
+    def _choice(self, state: State) -> Work[Action]:
         state = self._referee.running(state, "choose")
         legal = self._referee.legal(state)
         order = [legal[index] for index in self._random.permutation(len(legal))]
-        if self._score is not None or not isinstance(self.game, CompiledGame):
-            return alphabeta.python_choice(self._referee, state, order, self.depth, self._checked)
+        if self._score is not None or not is_compiled(self.game):
+            with interrupts.allowed():
+                return alphabeta.python_choice(
+                    self._referee, state, order, self.depth, self._checked
+                )
         if isinstance(self.game, DotsAndBoxes) and (opening := _opening(self.game, state, order)):
             return opening[0]
-        return alphabeta.compiled_choice(self.game, state, order, self.depth)
+        return (yield from alphabeta.compiled_choice(self.game, state, order, self.depth))
 
     def _checked(self, state: State) -> float:
         score = 0.0 if self._score is None else self._score(state)

@@ -12,7 +12,7 @@ import numpy as np
 
 from labkit.core.errors import InputError, LabkitError, brief
 from labkit.core.memory import Array
-from labkit.games.compiled import CompiledGame
+from labkit.games.compiled import is_compiled
 from labkit.games.openspiel import OpenSpielGame, OpenSpielState
 from labkit.games.protocol import Action, Game, State, index_of
 
@@ -69,7 +69,7 @@ class Referee:
     def __init__(self, game: Any) -> None:
         self.game = as_game(game)
         self.title = type(self.game).__name__
-        self._trusted = isinstance(self.game, CompiledGame | OpenSpielGame)
+        self._trusted = is_compiled(self.game) or type(self.game) is OpenSpielGame
 
     def _call(self, method: str, *arguments: Any) -> Any:
         try:
@@ -137,6 +137,14 @@ class Referee:
             )
         return actions
 
+    def check_order(self, state: State) -> None:
+        """Trees know a move by its place in the list, so refuse a game that shuffles that."""
+        if not self._trusted and any(self.legal(state) != self.legal(state) for _ in range(12)):
+            raise InputError(
+                f"{self.title}.legal({brief(state)}) changes from call to call. It must always "
+                "give the same moves in the same order."
+            )
+
     def play(self, state: State, action: Action, *, guard: bool = True) -> State:
         """The state after a legal action. `guard` catches a game that mutates `state`."""
         lent = state
@@ -202,7 +210,7 @@ class Referee:
         try:
             encoded = np.asarray(given, np.float32)
         except (TypeError, ValueError):
-            encoded = np.zeros(0)
+            encoded = np.zeros(0, np.float32)
         if not encoded.ndim or not encoded.size or not np.isfinite(encoded).all():
             raise InputError(
                 f"{self.title}.encode({brief(state)}) gave {brief(given)}. It must be an array "

@@ -8,7 +8,7 @@ from typing import Any, overload
 from labkit.core import memory
 from labkit.core.errors import InputError, LabkitError, TooLargeError, brief, whole_number
 from labkit.core.progress import Progress
-from labkit.games.compiled import CompiledGame
+from labkit.games.compiled import is_compiled
 from labkit.games.connect_four import ConnectFour
 from labkit.games.dots_and_boxes import DotsAndBoxes
 from labkit.games.dots_solver import DotsSolution
@@ -101,6 +101,10 @@ class MemoSolution(Solution):
                 enter(child)
 
 
+def _has_table(game: Any) -> bool:
+    return isinstance(game, DotsAndBoxes) and is_compiled(game)
+
+
 @overload
 def solve(
     game: DotsAndBoxes, state: State = ..., *, max_states: int | None = ...
@@ -116,7 +120,7 @@ def solve(game: Any, state: State = None, *, max_states: int | None = None) -> S
     referee = Referee(game)
     if max_states is not None:
         max_states = whole_number("max_states", max_states, 1)
-    if isinstance(game, DotsAndBoxes):
+    if _has_table(game):
         return DotsSolution(game, referee.start(state), max_states or 2**24)
     max_states = max_states or 1_000_000
     memory.require(
@@ -127,9 +131,10 @@ def solve(game: Any, state: State = None, *, max_states: int | None = None) -> S
 
 def _try_to_solve(game: Any) -> Solution | None:
     try:
-        return solve(game, max_states=None if isinstance(game, DotsAndBoxes) else _SMALL)
+        solution: Solution = solve(game, max_states=None if _has_table(game) else _SMALL)
     except LabkitError:  # too large, or endless; a fault in the game shows when it is played
         return None
+    return solution
 
 
 _remembered = lru_cache(maxsize=4)(_try_to_solve)
@@ -137,4 +142,4 @@ _remembered = lru_cache(maxsize=4)(_try_to_solve)
 
 def solve_if_small(game: Any) -> Solution | None:
     """The solution, if about a second finds it."""
-    return (_remembered if isinstance(game, CompiledGame) else _try_to_solve)(game)
+    return (_remembered if is_compiled(game) else _try_to_solve)(game)

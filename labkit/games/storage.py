@@ -1,6 +1,7 @@
 """Games and states as JSON, for saved files."""
 
 import dataclasses
+from numbers import Integral
 from typing import Any
 
 from labkit.core.errors import InputError, brief
@@ -63,19 +64,32 @@ def _from_json(data: Any) -> Any:
     return tuple(map(_from_json, data)) if isinstance(data, list) else data
 
 
-def dump_state(game: Game, state: State, *, initial: bool = False) -> dict[str, Any] | None:
+def dump_actions(actions: Any) -> Any:
+    """Enough of an action, or a list of them, to notice a change; None for what is not plain."""
+    if isinstance(actions, list | tuple):
+        return [dump_actions(each) for each in actions]
+    if isinstance(actions, Integral):
+        return int(actions)
+    return actions if type(actions) is str else None
+
+
+def dump_state(game: Game, state: State) -> dict[str, Any] | None:
     """What rebuilds `state`, or None if only the user's own code can."""
     if isinstance(game, CompiledGame):
         return {"words": list(state.words)}
     if isinstance(state, OpenSpielState):
-        return {"moves": state.raw.history()}
+        data = {"moves": state.raw.history()}
+        try:  # a position that was set up, as from a FEN, doesn't follow from its moves
+            return data if restore_state(game, data) == state else None
+        except InputError:
+            return None
     try:
         fields = _fields(state)
         if fields is not None and type(state) is type(game.initial()):
             return {"fields": _to_json(tuple(fields))}
         return {"value": _to_json(state)}
     except TypeError:
-        return {} if initial or state == game.initial() else None
+        return {} if state == game.initial() else None
 
 
 def restore_state(game: Game, data: dict[str, Any]) -> State:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from labkit.core import interrupts, memory, random
 from labkit.core.errors import InputError, whole_number
@@ -34,6 +34,13 @@ class BanditSettings(Settings):
     epsilon: float = Field(default=0.1, ge=0, le=1)  # how often rule="epsilon" explores
     discount: float = Field(default=0.99, gt=0, le=1)  # what rule="discounted" keeps at each pull
     drift: float = Field(default=0.0, ge=0, le=1)  # the spread of each arm's random step
+
+    @model_validator(mode="after")
+    def _fits_the_rule(self) -> Self:
+        for name, rule in (("epsilon", "epsilon"), ("discount", "discounted")):
+            if self.rule != rule and getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f'{name} belongs to rule="{rule}", not to "{self.rule}"')
+        return self
 
     def structural(self) -> set[str]:
         """The arms and the rule stay."""

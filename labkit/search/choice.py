@@ -78,6 +78,8 @@ class Choice:
         if scores[chosen] == math.inf and self.rule != "custom":
             if self.rule == "epsilon" and self.visits[chosen]:
                 return "the coin came up “explore”, and this arm was drawn at random"
+            if self.rule == "discounted" and (self.visits[chosen] or self.means[chosen]):
+                return "its pulls have faded to nothing, so its bonus is infinite"
             rest = f" ({tied} more waiting)" if tied else ""
             return f"it has never been tried, so its bonus is infinite{rest}"
         if tied:

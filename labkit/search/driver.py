@@ -15,7 +15,7 @@ from labkit.core.files import Saved
 from labkit.core.memory import Array, Log
 from labkit.core.workers import Work
 from labkit.games import storage
-from labkit.games.compiled import CompiledGame
+from labkit.games.compiled import CompiledGame, is_compiled
 from labkit.games.protocol import State
 from labkit.games.referee import Referee
 from labkit.search import store
@@ -77,7 +77,7 @@ class Driver:
         )
 
     def _walker_at(self, roots: Sequence[State]) -> CompiledWalker | PythonWalker:
-        if isinstance(self.referee.game, CompiledGame) and self.rule is None:
+        if is_compiled(self.referee.game) and self.rule is None:
             return CompiledWalker(self.referee.game, roots)
         return PythonWalker(self.referee, roots, self.rule)
 
@@ -91,6 +91,7 @@ class Driver:
         settings: SearchSettings,
     ) -> Self:
         """A tree for each state, with its root evaluated."""
+        referee.check_order(states[0])
         driver = cls(referee, states, states, evaluator, rule)
         driver.tune(settings)
         leaves = driver.trees.leaves
@@ -116,7 +117,7 @@ class Driver:
         return roots
 
     def root_actions(self, limit: int) -> Array:
-        """The action (trees, width) in each slot of each root. All must be numbers below `limit`."""
+        """The action (trees, width) in each slot of each root. All are numbers below `limit`."""
         return self.walker.root_actions(self.trees, limit)
 
     def search(self, simulations: int) -> Work[None]:
@@ -251,6 +252,7 @@ class Driver:
         stored = {"game": storage.dump_game(game), states_name: None if None in starts else starts}
         needs = [name for name in self.code(states_name, None) if stored.get(name) is None]
         saved = Saved({"game": stored["game"], "starts": stored[states_name], "needs": needs})
+        saved.data["moves"] = storage.dump_actions(self.referee.legal(self.starts[0]))
         saved.arrays["played"] = np.array(self.played, np.int16).reshape(-1, len(self.starts))
         store.dump_trees(self.trees, saved)
         return saved
@@ -274,6 +276,11 @@ class Driver:
         if starts is None or len(starts) != played.shape[1]:
             raise InputError(f"the run started from {played.shape[1]} states.")
         places = [Place.of(referee, referee.start(state)) for state in starts]
+        if storage.dump_actions(places[0].actions) != saved.data["moves"]:
+            raise InputError(
+                f"the run was made with another game or state than this {referee.title}: its "
+                "first legal moves differ, or come in another order."
+            )
         for slots in played.tolist():
             places = [
                 p if s < 0 else p.after(referee, s) for p, s in zip(places, slots, strict=True)

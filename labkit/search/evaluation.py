@@ -40,6 +40,14 @@ def _numbers(name: str, thing: Any) -> Array:
 
 def _by_slot(priors: Sequence[Mapping[Action, Any]], legal: list[list[Action]]) -> list[list[Any]]:
     width = max(map(len, legal))
+    for given, actions in zip(priors, legal, strict=True):
+        if given and {type(key) is str for key in given}.isdisjoint(
+            type(a) is str for a in actions
+        ):
+            raise InputError(
+                f"The evaluator's priors have the keys {brief(list(given))}, but the legal actions "
+                f"are {brief(actions)}. Key them by action, not by name."
+            )
     return [
         [given.get(action, 0.0) for action in actions] + [0.0] * (width - len(actions))
         for given, actions in zip(priors, legal, strict=True)

@@ -10,7 +10,7 @@ import numpy as np
 from labkit.core import interrupts, random
 from labkit.core.errors import InputError, brief
 from labkit.core.memory import Array
-from labkit.games.compiled import CompiledGame
+from labkit.games.compiled import is_compiled
 from labkit.games.protocol import Action, State
 from labkit.games.referee import Referee
 from labkit.search.custom import Rule, Terms, apply_rule
@@ -85,7 +85,7 @@ def _as_columns(trees: Trees, places: dict[int, Place], limit: int) -> Array:
     columns = np.zeros(trees.root_moves.shape, np.int64)
     for i, (_, actions) in places.items():
         for action in actions:
-            if not (type(action) is int or isinstance(action, Integral)) or not 0 <= action < limit:
+            if not isinstance(action, int | Integral) or not 0 <= int(action) < limit:
                 raise InputError(
                     f"The evaluator's priors have shape ({len(places)}, {limit}), with no "
                     f"column for the action {brief(action)}. Give a column to each action, "
@@ -186,7 +186,7 @@ class PythonWalker:
 
     def _rollout(self, place: Place, stream: Array, max_moves: int) -> float:
         referee, game, (state, actions) = self._referee, self._referee.game, place
-        if isinstance(game, CompiledGame):
+        if is_compiled(game):
             words, free = game.pack([state])[0], np.array(actions, np.int64)
             return float(game.kernels[2](game.shape, words, free, len(free), stream))
         generator = python_random.Random(int(stream[0]))

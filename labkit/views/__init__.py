@@ -1,21 +1,31 @@
 """Live views for JupyterLab, each with a matplotlib figure for readers without a kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from labkit.core.errors import InputError, brief, whole_number
+from labkit.core.run import Run
+from labkit.games.matches import check_player
 from labkit.games.protocol import Player, State
 from labkit.search import MCTS, Bandit, MCTSPlayer
 from labkit.views.bandit_scene import BanditScene
 from labkit.views.board_scene import BoardScene
+from labkit.views.follow_scene import FollowScene
+from labkit.views.replay_scene import ReplayScene, SelfPlayScene
+from labkit.views.training_scene import TrainingScene
 from labkit.views.tree_scene import TreeScene
 from labkit.views.widget import View
 
-__all__ = ["View", "play", "show"]
+__all__ = ["View", "follow", "play", "replay", "show", "watch"]
+
+
+def _is_learner(thing: Any) -> bool:
+    """Asked by kind, since importing the class would load torch for every view."""
+    return isinstance(thing, Run) and thing.kind == "alphazero"
 
 
 def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) -> View:
-    """The tree debugger for a search, or bandits side by side.
+    """The tree debugger for a search, the dashboard for AlphaZero, or bandits side by side.
 
     Bandits take `names`, and `reveal=False` hides their arms' true chances at first.
     """
@@ -23,7 +33,11 @@ def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) ->
         return View(BanditScene(runs, names, reveal))
     if len(runs) == 1 and isinstance(runs[0], MCTS):
         return View(TreeScene(runs[0]))
-    raise InputError(f"show takes one MCTS, or one Bandit or more, not {brief(list(runs))}.")
+    if len(runs) == 1 and _is_learner(runs[0]):
+        return View(TrainingScene(runs[0]))
+    raise InputError(
+        f"show takes one MCTS, one AlphaZero, or one Bandit or more, not {brief(list(runs))}."
+    )
 
 
 def play(game: Any, opponent: Player | None = None, *, seat: int = 0, state: State = None) -> View:
@@ -32,3 +46,36 @@ def play(game: Any, opponent: Player | None = None, *, seat: int = 0, state: Sta
     return View(
         BoardScene(game, players[::-1] if whole_number("seat", seat, 0, 1) else players, state)
     )
+
+
+def watch(game: Any, first: Player, second: Player, *, state: State = None) -> View:
+    """A board on which `first` is player 0 and `second` is player 1. Play or Step moves them."""
+    return View(BoardScene(game, [check_player(first), check_player(second)], state))
+
+
+def replay(source: Any, moves: Any = -1, *, state: State = None, review: bool = False) -> View:
+    """A game on record: `replay(game, actions)`, or `replay(zero, i)` for `zero.games[i]`.
+
+    With `review`, each move is judged against exact play.
+    """
+    scene: ReplayScene
+    if _is_learner(source):
+        if not (games := source.games):
+            raise InputError("This run holds no self-play games yet. Run an iteration first.")
+        if not hasattr(moves, "opening"):
+            moves = games[whole_number("The game's index", moves, -len(games), len(games) - 1)]
+        scene = SelfPlayScene(source, moves)
+    elif isinstance(moves, Iterable):
+        scene = ReplayScene(source, moves, state)
+    else:
+        raise InputError(f"moves must be a list of actions, not {brief(moves)}.")
+    if review:
+        scene.on_review(True)
+    return View(scene)
+
+
+def follow(zero: Any, state: State = None) -> View:
+    """What each iteration's network makes of `state`, by default the initial one."""
+    if not _is_learner(zero):
+        raise InputError(f"follow takes an AlphaZero and a state, not {brief(zero)}.")
+    return View(FollowScene(zero, state))

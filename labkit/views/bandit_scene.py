@@ -60,6 +60,8 @@ class BanditScene(Scene):
 
     def on_pull(self, bandit: int, arm: int) -> None:
         """Pull an arm by hand. The other bandits keep up by their own rules."""
+        if self.step < self.length:
+            self.on_fork(bandit)
         step = self._bandits[bandit].pull(arm).step
         self._grow(step)
         self.on_seek(step)
@@ -68,11 +70,11 @@ class BanditScene(Scene):
         """Show or hide the true chances."""
         self._reveal = bool(on)
 
-    def on_fork(self, bandit: int, name: str, value: float) -> None:
-        """Go on from the step on screen, with one setting of one bandit changed."""
+    def on_fork(self, bandit: int, name: str = "", value: float = 0) -> None:
+        """Go on from the step on screen in copies, perhaps with one bandit's setting changed."""
         step = self.step
         self._bandits = [
-            each.fork(at=min(step, each.steps), **({name: value} if i == bandit else {}))
+            each.fork(at=min(step, each.steps), **({name: value} if name and i == bandit else {}))
             for i, each in enumerate(self._bandits)
         ]
         self.on_seek(step)

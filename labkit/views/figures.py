@@ -11,10 +11,11 @@ import matplotlib
 import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, is_color_like
 from matplotlib.image import imread
 from matplotlib.patches import Circle, PathPatch, Rectangle
 from matplotlib.textpath import TextPath
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from matplotlib.transforms import Affine2D
 
 from labkit.views.modules import STATIC
@@ -53,7 +54,8 @@ def _new(width: float, height: float, sentence: str = "") -> Figure:
 
 def _paint(value: str) -> str:
     """A picture's colour is "#rrggbb" or "var(--name, #rrggbb)"."""
-    return value.removesuffix(")").rpartition(", ")[2] if value.startswith("var(") else value
+    value = value.removesuffix(")").rpartition(", ")[2] if value.startswith("var(") else value
+    return value if is_color_like(value) else _COLOURS["muted"]  # browsers know more of them
 
 
 def _picture(axes: Axes, picture: Frame) -> None:
@@ -135,7 +137,14 @@ def _bars(axes: Axes, side: Frame) -> None:
 def _plot(axes: Axes, x: list[int], plot: Frame, step: int, unit: str) -> None:
     for line in plot["lines"]:
         y = [math.nan if value is None else value for value in line["y"]]
-        axes.plot(x[: len(y)], y, color=_COLOURS[line["colour"]], label=line["name"][:24], lw=1.3)
+        own, colour = line.get("x", x)[: len(y)], _COLOURS[line["colour"]]
+        style = ("--" if line.get("dashed") else "-") + "o" * (len(y) == 1)
+        axes.plot(own, y, style, color=colour, label=line["name"][:24], lw=1.3)
+        if band := line.get("band"):
+            axes.fill_between(own, *np.transpose(band), color=colour, alpha=0.1, lw=0)
+    if plot.get("percent"):
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.axvline(step, color=_COLOURS["muted"], lw=0.8, ls=":")
     axes.set(title=plot["title"], xlabel=f"{unit}s")
     if axes.get_legend_handles_labels()[0]:
@@ -208,14 +217,39 @@ def bandit_figure(frame: Frame) -> Figure:
     return figure
 
 
+def _board(axes: Axes, picture: Frame, badges: list[Frame]) -> None:
+    _picture(axes, picture)
+    for spot in filter(None, picture.get("right", ())):
+        axes.add_patch(Circle(spot[:2], 0.46, fill=False, color=_COLOURS["exploit"], lw=2))
+    for badge in badges:
+        box = {"boxstyle": "round", "fc": _COLOURS["glow"], "ec": "none"}
+        x, y = badge["spot"][:2]
+        axes.text(x, y, badge["text"], ha="center", va="center", bbox=box)
+
+
 @matplotlib.rc_context(_STYLE)
-def board_figure(frame: Frame) -> Figure:
-    """A board, with the shares of the latest search's visits."""
+def board_figure(frame: Frame, badges: list[Frame]) -> Figure:
+    """A board, with what the latest search thought."""
     figure = _new(5, 4.4, frame["sentence"])
-    _picture(axes := figure.subplots(), frame["picture"])
-    for move in frame["search"]["moves"] if frame["search"] else ():
-        if move["spot"] and move["share"] >= 0.005:
-            box = {"boxstyle": "round", "fc": _COLOURS["glow"], "ec": "none"}
-            x, y = move["spot"][:2]
-            axes.text(x, y, f"{move['share']:.0%}", ha="center", va="center", bbox=box)
+    _board(figure.subplots(), frame["picture"], badges)
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def follow_figure(frame: Frame) -> Figure:
+    """One position through the iterations."""
+    figure = _new(10, 4.6, frame["sentence"])
+    axes = figure.subplot_mosaic("pa;pb")
+    _board(axes["p"], frame["picture"], frame["badges"])
+    for key, plot in zip("ab", frame["curves"], strict=True):
+        _plot(axes[key], frame["x"], plot, frame["step"], "iteration")
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def training_figure(frame: Frame) -> Figure:
+    """The dashboard's curves."""
+    figure = _new(11, 5, frame["sentence"])
+    for index, plot in enumerate(frame["curves"], 1):
+        _plot(figure.add_subplot(2, 2, index), [], plot, frame["step"], "iteration")
     return figure

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Frame: TypeAlias = dict[str, Any]
 
 SLICE = 0.03  # seconds of work between two looks at the commands
+TRAINING_FRAME_SECONDS = 0.16  # more frames would take the cores from the training
 
 
 class Scene(ABC):
@@ -26,6 +27,9 @@ class Scene(ABC):
     unit: ClassVar[str]
     speeds: ClassVar[tuple[int, ...]] = (1, 3, 10, 100, 1_000, 10_000, 100_000)  # steps a second
     speed = 3
+    frame_seconds: ClassVar[float] = 1 / 30
+    slow: ClassVar[bool] = False  # whether new steps take so long that Play need not pace them
+    moving = False  # whether Play is on
     _cursor: int | None = None  # None follows the latest step
 
     @property

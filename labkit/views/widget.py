@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import anywidget
 
-from labkit.core.errors import LabkitError, whole_number
+from labkit.core.errors import InputError, LabkitError, whole_number
 from labkit.core.lock import TurnLock
 from labkit.core.run import Run
+from labkit.views.board_scene import BoardScene
 from labkit.views.modules import STATIC, module
 from labkit.views.scene import Frame, Scene
 
@@ -26,7 +27,7 @@ _FRAME_SECONDS = 1 / 30
 # The browser says "seen" as it paints. A hidden tab doesn't, and during a long cell it can't be
 # heard. After so many frames without a word they slow to two a second, and then they stop.
 _SLOW_AFTER, _STOP_AFTER = 30, 300
-_PAUSING = {"pause", "step", "back", "seek", "fork", "unfork", "open", "leave", "move", "restart"}
+_PAUSING = {"pause", "step", "back", "seek", "fork", "unfork", "leave", "move", "restart"}
 _NAVIGATING = {"hello", "play", "pause", "step", "back", "seek", "speed"}
 
 
@@ -67,6 +68,14 @@ class View(anywidget.AnyWidget):
                 {"do": "seek", "step": whole_number("step", step, 0, self._scenes[-1].length)}
             )
         self._changed()
+
+    @property
+    def moves(self) -> list[Any]:
+        """The moves of the game on a board."""
+        boards = [scene for scene in self._scenes if isinstance(scene, BoardScene)]
+        if not boards:
+            raise InputError("This view has no board on screen, and so no moves.")
+        return boards[-1].moves
 
     def figure(self) -> "Figure":
         """What is on screen as a matplotlib figure."""
@@ -157,6 +166,7 @@ class View(anywidget.AnyWidget):
             del self._scenes[max(len(self._scenes) - 1, 1) :]
         elif (answer := getattr(scene, f"on_{command}", None)) and (opened := answer(**arguments)):
             self._scenes.append(opened)
+            self._playing = self._stepping = False
         for run in self.runs:
             run.watch(self._changed)
 
@@ -168,6 +178,7 @@ class View(anywidget.AnyWidget):
         self._dirty = True
         if scene.forward(count) or scene.at_end:
             pause = max(1 / scene.speed, _FRAME_SECONDS) if self._playing else 0.4
+            pause *= not (scene.slow and scene.step == scene.length)
             self._next_step, self._stepping = now + pause, False
             self._playing &= not scene.at_end
 
@@ -179,7 +190,7 @@ class View(anywidget.AnyWidget):
 
     def _send_frame(self) -> None:
         scene, started = self._scenes[-1], time.monotonic()
-        self._dirty = False
+        self._dirty, scene.moving = False, self._playing
         try:
             frame = {"step": scene.step} | scene.frame()
         except Exception as error:
@@ -195,11 +206,11 @@ class View(anywidget.AnyWidget):
                 "speed": scene.speed,
                 "playing": self._playing,
                 "at_end": scene.at_end,
-                "nested": len(self._scenes) > 1,
+                "above": self._scenes[-2].kind if len(self._scenes) > 1 else None,
                 "epoch": self._epoch,
                 "error": self._error,
             }
         )
         self._unseen += 1
-        gap = 0.5 if self._unseen > _SLOW_AFTER else _FRAME_SECONDS
+        gap = 0.5 if self._unseen > _SLOW_AFTER else scene.frame_seconds
         self._next_frame = started + max(gap, 2 * (time.monotonic() - started))

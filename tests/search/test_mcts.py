@@ -183,7 +183,8 @@ def test_a_player_who_moves_twice_is_not_its_own_opponent(settings):
 def test_long_searches_find_exactly_best_moves(game):
     exact = solve(game)
     for state in (state for seed in range(10) for state in random_game(game, seed)[-8:]):
-        assert MCTS(game, state).run(20_000).best_action in exact.best_actions(state)
+        # With 20,000 simulations OpenSpiel's UCT, too, mostly misses one of the 2x2 positions.
+        assert MCTS(game, state).run(400_000).best_action in exact.best_actions(state)
 
 
 @pytest.mark.parametrize("simulations", [0, 1])

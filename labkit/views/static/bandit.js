@@ -3,7 +3,7 @@
 import { breakdown, termKeys } from "./bars.js";
 import { forkSlider, unforkButton } from "./controls.js";
 import { brief, colour, html, key, put, scale, sizeOf, svg, ticks } from "./dom.js";
-import { plot } from "./plot.js";
+import { plots } from "./plot.js";
 
 /** @import {Frame, Part, Send} from "./dom.js" */
 
@@ -172,7 +172,8 @@ export function banditScene(send) {
   });
   const unfork = unforkButton(send);
   const row = html("div", { class: "lk-panels" });
-  const plots = [plot(send), plot(send)];
+  const curves = plots(send);
+  curves.element.classList.add("lk-tall");
   /** @type {ReturnType<typeof banditPanel>[]} */
   const panels = [];
   const tools = html(
@@ -183,13 +184,7 @@ export function banditScene(send) {
     html("label", {}, reveal, "show true chances"),
   );
   return {
-    element: html(
-      "div",
-      { class: "lk-scene" },
-      tools,
-      row,
-      html("div", { class: "lk-plots lk-tall" }, ...plots.map((each) => each.element)),
-    ),
+    element: html("div", { class: "lk-scene" }, tools, row, curves.element),
     draw(frame) {
       /** @type {Frame[]} */
       const scored = frame.panels.flatMap((/** @type {Frame} */ panel) => panel.bars ?? []);
@@ -218,10 +213,7 @@ export function banditScene(send) {
         Math.max(1, Math.ceil(most * 2) / 2),
       ];
       panels.forEach((panel, index) => panel.draw(frame.panels[index], range));
-      plots.forEach((each, index) => (each.element.hidden = !frame.curves[index]));
-      frame.curves.forEach((/** @type {Frame} */ curves, /** @type {number} */ index) =>
-        plots[index].draw(frame.x, curves, frame),
-      );
+      curves.draw(frame.x, frame.curves, frame);
     },
   };
 }

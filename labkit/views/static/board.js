@@ -1,29 +1,14 @@
-// A board to play on, with a search's visits over its moves and the list of moves so far.
+// A board, with what a search thinks of its moves, the list of moves so far, and their review.
 
 import { colour, html, key, put, svg, whole } from "./dom.js";
-import { drawPicture } from "./picture.js";
+import { badge, drawPicture, rightKey } from "./picture.js";
 
 /** @import {Frame, Part, Send} from "./dom.js" */
-
-/** @param {number} share */
-const percent = (share) => `${Math.round(100 * share)}%`;
-
-/** A move's share of the visits, as a disc on its spot. @param {Frame} move @param {number} top */
-const badge = ({ spot: [x, y], share }, top) =>
-  svg(
-    "g",
-    { class: "lk-badge", transform: `translate(${x} ${y})` },
-    svg("circle", {
-      r: 0.2 + 0.1 * Math.sqrt(share / top),
-      "fill-opacity": 0.45 + 0.55 * (share / top),
-    }),
-    svg("text", { class: "lk-mid", "font-size": 0.19 }, percent(share)),
-  );
 
 /** The most visited moves of a search, as a table. @param {Frame} search @param {Send} send */
 function searchTable(search, send) {
   /** @type {Frame[]} */
-  const moves = [...search.moves].sort((a, b) => b.visits - a.visits).slice(0, 7);
+  const moves = search.moves;
   const priors = moves[0].prior !== null;
   /** @param {"th" | "td"} tag @param {(string | Node | false)[]} cells */
   const row = (tag, cells) =>
@@ -31,14 +16,14 @@ function searchTable(search, send) {
   const bar = (/** @type {Frame} */ move) =>
     html(
       "span",
-      { class: "lk-share", style: `--share: ${percent(move.visits / (moves[0].visits || 1))}` },
+      { class: "lk-share", style: `--share: ${(100 * move.visits) / (moves[0].visits || 1)}%` },
       whole(move.visits),
     );
   return [
     html(
       "div",
       { class: "lk-heading" },
-      html("b", {}, search.step ? `Move ${search.step}'s search` : "The search so far"),
+      html("b", {}, search.title),
       search.step &&
         html("button", { onclick: () => send("open", { step: search.step }) }, "Open its tree"),
     ),
@@ -46,12 +31,62 @@ function searchTable(search, send) {
       "table",
       {},
       row("th", ["move", "visits", priors && "prior", `average for player ${search.player}`]),
-      ...moves.map((move) =>
-        row("td", [move.name, bar(move), priors && percent(move.prior), move.value]),
-      ),
+      ...moves.map((move) => row("td", [move.name, bar(move), priors && move.prior, move.value])),
     ),
   ];
 }
+
+/** The moves that exact play finds fault with. @param {Frame} frame @param {Send} send */
+function mistakeList(frame, send) {
+  /** @type {Frame[]} */
+  const moves = frame.moves;
+  const rows = moves.flatMap(({ mistake, grave, player }, index) =>
+    mistake
+      ? html(
+          "div",
+          {
+            class: `lk-mistake ${index + 1 === frame.step ? "lk-chosen" : ""}`,
+            style: `--key: ${colour(`player${player}`)}`,
+          },
+          html(
+            "span",
+            { onclick: () => send("seek", { step: index + 1 }) },
+            html("b", { class: grave && "lk-grave" }, `${index + 1}. `),
+            mistake,
+          ),
+          html("button", { onclick: () => send("retry", { step: index + 1 }) }, "Retry"),
+        )
+      : [],
+  );
+  const none = html("p", { class: "lk-muted" }, "No move so far has thrown anything away.");
+  return [html("b", {}, "Mistakes, judged by perfect play"), ...(rows.length ? rows : [none])];
+}
+
+/** @param {Frame} move @param {number} step @param {Frame} frame @param {Send} send */
+const moveChip = (move, step, frame, send) =>
+  html(
+    "span",
+    {
+      class: `lk-move ${step === frame.step ? "lk-chosen" : ""}`,
+      style: `--key: ${colour(`player${move.player}`)}`,
+    },
+    html(
+      "button",
+      { title: move.mistake, onclick: () => send("seek", { step }) },
+      `${step}. ${move.name}`,
+      move.mistake && html("b", { class: "lk-grave" }, move.grave ? " ??" : " ?"),
+    ),
+    move.searched &&
+      html(
+        "button",
+        {
+          class: "lk-link",
+          title: "The tree behind this move",
+          onclick: () => send("open", { step }),
+        },
+        "tree",
+      ),
+  );
 
 /** @param {Send} send @returns {Part} */
 export function boardScene(send) {
@@ -60,15 +95,24 @@ export function boardScene(send) {
   const buttons = html("div", { class: "lk-options" });
   const legend = html("div", { class: "lk-legend" });
   const seats = html("div", { class: "lk-seats" });
-  const search = html("div", { class: "lk-search" });
-  const moves = html("div", { class: "lk-fill lk-scroll lk-moves" });
-  const tools = html(
-    "div",
-    { class: "lk-tools" },
-    html("button", { onclick: () => send("restart", { swap: false }) }, "New game"),
-    html("button", { onclick: () => send("restart", { swap: true }) }, "Swap sides"),
+  const search = html("div", { class: "lk-search lk-table lk-scroll" });
+  const overlays = html("div", { class: "lk-phases lk-overlays" });
+  /** @param {string} label @param {string} command */
+  const button = (label, command, details = {}) =>
+    html("button", { onclick: () => send(command, details) }, label);
+  const [restart, swap] = [
+    button("New game", "restart", { swap: false }),
+    button("Swap sides", "restart", { swap: true }),
+  ];
+  const [hint, follow] = [button("Hint", "hint"), button("Follow this position", "follow")];
+  const review = html(
+    "button",
+    { onclick: () => send("review", { on: review.ariaPressed !== "true" }) },
+    "Review",
   );
-  const main = html("div", { class: "lk-main" }, board, buttons, legend);
+  const moves = html("div", { class: "lk-fill lk-scroll lk-moves" });
+  const tools = html("div", { class: "lk-tools lk-wrap" }, restart, swap, review, hint, follow);
+  const main = html("div", { class: "lk-main" }, board, buttons, legend, overlays);
   const side = html(
     "div",
     { class: "lk-side" },
@@ -88,11 +132,7 @@ export function boardScene(send) {
     draw(frame) {
       const { picture } = frame;
       /** @type {Frame[]} */
-      const visited =
-        frame.search?.moves.filter(
-          (/** @type {Frame} */ move) => move.spot && move.share >= 0.005,
-        ) ?? [];
-      const top = Math.max(...visited.map((move) => move.share));
+      const badges = frame.search?.badges ?? [];
       /** @type {{name: string, spot?: number[], move: () => void}[]} */
       const options = frame.options.map(
         (/** @type {string} */ name, /** @type {number} */ slot) => ({
@@ -118,7 +158,7 @@ export function boardScene(send) {
           : [],
       );
       put(sentence, frame.sentence);
-      put(board, drawPicture(picture, [...visited.map((move) => badge(move, top)), ...targets]));
+      put(board, drawPicture(picture, [...badges.map(badge), ...targets]));
       put(
         buttons,
         ...options.map(
@@ -129,50 +169,51 @@ export function boardScene(send) {
       put(
         legend,
         picture.last && key(colour("paper"), "last move", "lk-round lk-outline"),
-        visited.length > 0 &&
-          key(colour("glow"), `share of player ${frame.search.player}'s visits`, "lk-round"),
+        badges.length > 0 && key(colour("glow"), frame.search.meaning, "lk-round"),
+        rightKey(picture),
       );
+      put(
+        overlays,
+        ...(picture.elements && frame.search ? frame.search.overlays : []).map(
+          (/** @type {string} */ name) =>
+            html(
+              "button",
+              {
+                "aria-pressed": String(name === frame.search.overlay),
+                onclick: () => send("overlay", { name }),
+              },
+              name,
+            ),
+        ),
+      );
+      restart.hidden = swap.hidden = !frame.tools.restart;
+      hint.hidden = !frame.tools.hint;
+      follow.hidden = !frame.tools.follow;
+      review.ariaPressed = String(frame.reviewing);
       put(
         seats,
         ...frame.seats.map((/** @type {string} */ name, /** @type {number} */ player) =>
           html(
             "div",
             { class: player === frame.mover && "lk-turn" },
-            key(colour(`player${player}`), `Player ${player}: ${name}`, "lk-round"),
+            key(colour(`player${player}`), `Player ${player}${name && `: ${name}`}`, "lk-round"),
           ),
         ),
       );
-      const hint = html(
+      const help = html(
         "p",
         { class: "lk-muted" },
-        "Click a move to play it. After a searching player has moved, its visits show here and over the board.",
+        frame.options.length ? "Click a move to play it. " : "Step or Play goes on. ",
+        "After a move that was searched, the search shows here and over the board.",
       );
-      put(search, ...(frame.search ? searchTable(frame.search, send) : [hint]));
+      const scrolled = search.scrollTop;
+      if (frame.reviewing) put(search, ...mistakeList(frame, send));
+      else put(search, ...(frame.search ? searchTable(frame.search, send) : [help]));
+      search.scrollTop = scrolled;
       put(
         moves,
         ...frame.moves.map((/** @type {Frame} */ move, /** @type {number} */ index) =>
-          html(
-            "span",
-            {
-              class: `lk-move ${index + 1 === frame.step ? "lk-chosen" : ""}`,
-              style: `--key: ${colour(`player${move.player}`)}`,
-            },
-            html(
-              "button",
-              { onclick: () => send("seek", { step: index + 1 }) },
-              `${index + 1}. ${move.name}`,
-            ),
-            move.searched &&
-              html(
-                "button",
-                {
-                  class: "lk-open",
-                  title: "The tree behind this move",
-                  onclick: () => send("open", { step: index + 1 }),
-                },
-                "tree",
-              ),
-          ),
+          moveChip(move, index + 1, frame, send),
         ),
       );
     },

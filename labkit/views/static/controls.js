@@ -50,7 +50,7 @@ export function transport(send, scrub) {
   });
   const marks = html("div", { class: "lk-marks" });
   const place = html("span", { class: "lk-place" });
-  const leave = html("button", { onclick: () => send("leave") }, "Back to the board");
+  const leave = html("button", { onclick: () => send("leave") });
 
   /** @param {boolean} value */
   function setPlaying(value) {
@@ -68,7 +68,8 @@ export function transport(send, scrub) {
   /** @param {Frame} frame */
   function draw(frame) {
     setPlaying(frame.playing);
-    leave.hidden = !frame.nested;
+    leave.hidden = !frame.above;
+    put(leave, frame.above === "training" ? "Back to training" : "Back to the board");
     // Not `disabled`: a button that is disabled while it has the focus swallows the arrow keys.
     start.ariaDisabled = back.ariaDisabled = String(frame.step === 0);
     step.ariaDisabled = String(frame.at_end);

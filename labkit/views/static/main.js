@@ -4,6 +4,8 @@ import { banditScene } from "./bandit.js";
 import { boardScene } from "./board.js";
 import { transport } from "./controls.js";
 import { html, put } from "./dom.js";
+import { followScene } from "./follow.js";
+import { trainingScene } from "./training.js";
 import { treeScene } from "./tree.js";
 
 /** @import {Frame, Part, Send} from "./dom.js" */
@@ -11,7 +13,13 @@ import { treeScene } from "./tree.js";
 /** @typedef {(event: string, listener: (frame: Frame) => void) => void} Listen */
 
 /** @type {Record<string, (send: Send) => Part>} */
-const SCENES = { tree: treeScene, bandit: banditScene, board: boardScene };
+const SCENES = {
+  tree: treeScene,
+  bandit: banditScene,
+  board: boardScene,
+  training: trainingScene,
+  follow: followScene,
+};
 const KEPT_FRAMES = 300;
 const SEEN_EVERY = 10; // frames
 const SLOW = 150; // ms without an answer, after which kept frames stand in
@@ -116,9 +124,10 @@ function mount(model, parent) {
     };
     const ownKeys =
       event.target instanceof Element && event.target.matches("select, .lk-slider input");
-    if (ownKeys || !keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.stopPropagation(); // or JupyterLab takes the key
+    if (ownKeys) return;
     event.preventDefault();
-    event.stopPropagation();
     keys[event.key]();
   }
 

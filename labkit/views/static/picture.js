@@ -1,6 +1,6 @@
 // A state's picture: shapes, an image or text.
 
-import { html, svg } from "./dom.js";
+import { colour, html, key, svg } from "./dom.js";
 
 /** @import {Frame, Shape} from "./dom.js" */
 
@@ -29,6 +29,9 @@ export function drawPicture(picture, overlay = []) {
       svg(tag, attributes, text),
     ),
     picture.last && ring(picture.last, "lk-last", "The last move"),
+    ...(picture.right ?? []).map(
+      (/** @type {number[] | null} */ spot) => spot && ring(spot, "lk-right", "A best move"),
+    ),
     ...overlay,
   );
 }
@@ -36,3 +39,17 @@ export function drawPicture(picture, overlay = []) {
 /** A ring around a move's spot. @param {number[]} spot @param {string} kind @param {string} title */
 export const ring = ([x, y], kind, title) =>
   svg("circle", { class: kind, cx: x, cy: y, r: 0.46 }, svg("title", {}, title));
+
+/** The legend's entry for the rings around best moves, if there are any. @param {Frame} picture */
+export const rightKey = (picture) =>
+  picture.right?.some(Boolean) &&
+  key(colour("paper"), "best under perfect play", "lk-round lk-right");
+
+/** A number on a move's spot. Its weight, from 0 to 1, sets its size and strength. @param {Frame} badge */
+export const badge = ({ spot: [x, y], text, weight }) =>
+  svg(
+    "g",
+    { class: "lk-badge", transform: `translate(${x} ${y})` },
+    svg("circle", { r: 0.24 + 0.1 * Math.sqrt(weight), style: `--weight: ${25 + 75 * weight}%` }),
+    svg("text", { class: "lk-mid", "font-size": 0.19 }, text),
+  );

@@ -1,8 +1,18 @@
 // A line plot over the timeline, with labels at the ends of its lines. A click goes to that step.
 
-import { brief, clip, colour, html, put, scale, sizeOf, svg, ticks } from "./dom.js";
+import { brief, clip, colour, html, key, put, scale, sizeOf, svg, ticks } from "./dom.js";
 
 /** @import {Frame, Send} from "./dom.js" */
+
+/**
+ * @typedef {object} Line
+ * @property {string} name
+ * @property {string} colour
+ * @property {(number | null)[]} y
+ * @property {number[]} [x]  Its own, in place of the plot's.
+ * @property {number[][]} [band]  The ends of an interval around each point.
+ * @property {boolean} [dashed]
+ */
 
 const LINE_HEIGHT = 12;
 
@@ -12,17 +22,28 @@ const LINE_HEIGHT = 12;
  */
 export function plot(send) {
   const title = html("div", { class: "lk-title" });
+  const keys = html("div", { class: "lk-legend" });
   const area = html("div", { class: "lk-fill" });
+  const element = html("div", { class: "lk-plot" }, title, keys, area);
 
   /** @param {number[]} x @param {Frame} data @param {Frame} frame */
   function draw(x, data, frame) {
-    put(title, data.title);
-    /** @type {{name: string, colour: string, y: (number | null)[]}[]} */
+    /** @type {Line[]} */
     const lines = data.lines;
+    put(title, data.title);
+    put(keys, ...lines.map((line) => data.keys && key(colour(line.colour), line.name, "lk-dash")));
+    element.classList.toggle("lk-wide", Boolean(data.wide));
     const values = lines.flatMap((line) => line.y.filter((y) => y !== null));
-    const low = Math.min(0, ...values);
-    const high = Math.max(low + (values.some(Boolean) ? 0.05 : 1), 0, ...values);
-    const longest = Math.min(16, Math.max(2, ...lines.map((line) => line.name.length)));
+    const least = data.tight && values.length ? 0.95 * Math.min(...values) : Math.min(0, ...values);
+    const most = Math.max(least + (values.some(Boolean) ? 0.05 : 1), 0, ...values);
+    const [low, high] = data.range ?? [least, most];
+    const named = data.keys ? [] : lines;
+    const longest = Math.min(
+      16,
+      Math.max(0, ...named.map((line) => Math.max(2, line.name.length))),
+    );
+    const tick = (/** @type {number} */ value) =>
+      data.percent ? `${Math.round(100 * value)}%` : brief(value);
     const [width, height] = sizeOf(area);
     const [left, right] = [36, width - 8 - 8.4 * longest];
     const [top, bottom] = [6, height - 28];
@@ -34,7 +55,7 @@ export function plot(send) {
       send("seek", { step: Math.round(stepAt(event.clientX - area.getBoundingClientRect().left)) });
     const now = across(Math.min(Math.max(frame.step, x[0]), last));
 
-    const ends = lines
+    const ends = named
       .map((line) => ({ line, y: up(line.y.findLast((y) => y !== null) ?? NaN) }))
       .filter((end) => !Number.isNaN(end.y))
       .sort((a, b) => a.y - b.y);
@@ -43,20 +64,18 @@ export function plot(send) {
       end.y = Math.max(below, Math.min(end.y, bottom - (ends.length - 1 - i) * LINE_HEIGHT));
     });
 
-    /** @param {(number | null)[]} y */
-    const points = (y) =>
-      y
-        .flatMap((value, i) =>
-          value === null ? [] : `${across(x[i]).toFixed(1)},${up(value).toFixed(1)}`,
-        )
-        .join(" ");
+    /** @param {number[]} x @param {(number | null)[]} y */
+    const points = (x, y) =>
+      y.flatMap((value, i) =>
+        value === null ? [] : `${across(x[i]).toFixed(1)},${up(value).toFixed(1)}`,
+      );
     const canvas = svg(
       "svg",
       { onpointerdown },
       ...(ticks(low, high, 3).length > 1 ? ticks(low, high, 3) : ticks(low, high, 5)).flatMap(
         (value) => [
           svg("line", { class: "lk-grid", x1: left, x2: right, y1: up(value), y2: up(value) }),
-          svg("text", { class: "lk-tick lk-end", x: left - 5, y: up(value) }, brief(value)),
+          svg("text", { class: "lk-tick lk-end", x: left - 5, y: up(value) }, tick(value)),
         ],
       ),
       ...ticks(x[0], last, (right - left) / 55, 1).map((value) =>
@@ -67,9 +86,28 @@ export function plot(send) {
         { class: "lk-tick lk-mid", x: (left + right) / 2, y: bottom + 21 },
         `${frame.unit}s`,
       ),
-      ...lines.map((line) =>
-        svg("polyline", { class: "lk-line", points: points(line.y), stroke: colour(line.colour) }),
-      ),
+      ...lines.map(({ band, x: own = x, colour: paint }) => {
+        const side = (/** @type {number} */ end) =>
+          points(own, band?.map((pair) => pair[end]) ?? []);
+        const outline = [...side(0), ...side(1).reverse()].join(" ");
+        return (
+          band &&
+          svg("polygon", {
+            class: "lk-interval",
+            points: outline,
+            stroke: colour(paint),
+            fill: colour(paint),
+          })
+        );
+      }),
+      ...lines.map((line) => {
+        const path = points(line.x ?? x, line.y);
+        return svg("polyline", {
+          class: `lk-line ${line.dashed ? "lk-dashed" : path.length === 1 ? "lk-dot" : ""}`,
+          points: (path.length === 1 ? [...path, ...path] : path).join(" "),
+          stroke: colour(line.colour),
+        });
+      }),
       svg("rect", {
         class: "lk-future",
         x: now,
@@ -89,5 +127,24 @@ export function plot(send) {
     put(area, canvas);
   }
 
-  return { element: html("div", { class: "lk-plot" }, title, area), draw };
+  return { element, draw };
+}
+
+/**
+ * As many plots as a frame has.
+ * @param {Send} send
+ * @returns {{element: HTMLElement, draw: (x: number[], curves: Frame[], frame: Frame) => void}}
+ */
+export function plots(send) {
+  const element = html("div", { class: "lk-plots" });
+  /** @type {ReturnType<typeof plot>[]} */
+  const parts = [];
+  return {
+    element,
+    draw(x, curves, frame) {
+      while (parts.length < curves.length) parts.push(plot(send));
+      put(element, ...parts.slice(0, curves.length).map((part) => part.element));
+      curves.forEach((data, index) => parts[index].draw(x, data, frame));
+    },
+  };
 }

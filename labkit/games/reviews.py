@@ -1,0 +1,79 @@
+"""Judges each move of a game against exact play."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from labkit.core.errors import InputError, brief
+from labkit.games.dots_solver import DotsSolution
+from labkit.games.protocol import Action, State
+from labkit.games.referee import Referee
+from labkit.games.solution import Solution
+from labkit.games.solver import solve, solve_if_small
+
+_RESULTS = {1.0: "a win", 0.0: "a draw", -1.0: "a loss"}
+_NAMED = 3  # right moves in a sentence
+
+
+class Verdict(NamedTuple):
+    """What one move did to its player's prospects under perfect play."""
+
+    move: int  # its number, from 1
+    player: int
+    action: Action
+    before: float  # the outcome that the player could force
+    after: float  # and can force still
+    boxes: int  # Dots-and-Boxes: how many fewer the player now ends with
+    best: list[Action]  # the moves that lose nothing
+    words: str
+
+    @property
+    def is_mistake(self) -> bool:
+        """Whether it threw away a result, or boxes."""
+        return self.action not in self.best
+
+    def __repr__(self) -> str:
+        return f"<move {self.move}: {self.words}>"
+
+
+def judge(referee: Referee, solution: Solution, state: State, action: Action, move: int) -> Verdict:
+    """The verdict on a legal `action` in `state`."""
+    values, merits, name = solution.values(state), solution.merits(state), referee.namer(state)
+    before, after, most = max(values.values()), values[action], max(merits.values())
+    best = [each for each in merits if merits[each] == most]
+    # A box that changes hands moves the lead by two.
+    boxes = int(most - merits[action]) // 2 if isinstance(solution, DotsSolution) else 0
+    had, has = (_RESULTS.get(value, f"a result of {value:+.2f}") for value in (before, after))
+    cost = f"{boxes} box{'es' * (boxes != 1)}"
+    if action in best:
+        praise = "as good as any" if before == -1 else "right"
+        words = f"{name(action)} was {praise}: it is still {has}."
+    else:
+        loss = f"threw away {cost}, though it is still {has}"
+        if after < before:
+            loss = f"turned {had} into {has}" + f" and threw away {cost}" * bool(boxes)
+        right = " or ".join(map(name, best[:_NAMED]))
+        right += f" (and {len(best) - _NAMED} more)" * (len(best) > _NAMED)
+        words = f"{name(action)} {loss}. Best was {right}."
+    return Verdict(move, referee.player(state), action, before, after, boxes, best, words)
+
+
+def review(
+    game: Any, moves: Iterable[Action], *, state: State = None, solution: Solution | None = None
+) -> list[Verdict]:
+    """A verdict on each of `moves`, which are played from `state`. The game must be solvable."""
+    referee = Referee(game)
+    state = referee.start(state)
+    if solution is not None and not isinstance(solution, Solution):
+        raise InputError(f"solution must come from solve(game), not {brief(solution)}.")
+    if not isinstance(moves, Iterable):
+        raise InputError(f"moves must be a list of actions, not {brief(moves)}.")
+    solution = solution or solve_if_small(referee.game) or solve(referee.game, state)
+    verdicts = []
+    for move, action in enumerate(moves, 1):
+        try:
+            after = referee.move(state, action)
+        except InputError as error:
+            raise InputError(f"Move {move}: {error}") from error.__cause__
+        verdicts.append(judge(referee, solution, state, action, move))
+        state = after
+    return verdicts

@@ -1,0 +1,74 @@
+"""What a search or a network thinks of each move, as a table and as badges over the board."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from labkit.games.referee import Referee
+from labkit.search import MCTS
+from labkit.views.parts import picture_frame, signed
+from labkit.views.scene import Frame
+
+OVERLAYS = ("visits", "prior", "value")
+_LEAST_SHARE = 0.005
+
+
+def percent(share: float) -> str:
+    """A share, rounded half up."""
+    return f"{int(100 * share + 0.5)}%"
+
+
+def share_badges(spots: Sequence[Any], shares: Sequence[float]) -> list[Frame]:
+    """A badge on each move that has a spot and a share worth showing. The largest stands out."""
+    return [
+        {"spot": spot, "text": percent(share), "weight": round(share / max(shares), 3)}
+        for spot, share in zip(spots, shares, strict=False)
+        if spot and share >= _LEAST_SHARE
+    ]
+
+
+def _value_badges(spots: Sequence[Any], values: Sequence[float | None]) -> list[Frame]:
+    known = [value for value in values if value is not None]
+    low, high = min(known, default=0), max(known, default=0)
+    return [
+        {
+            "spot": spot,
+            "text": signed(value).replace("0.", ".").replace("1.00", "1"),
+            "weight": round((value - low) / (high - low), 3) if high > low else 1,
+        }
+        for spot, value in zip(spots, values, strict=False)
+        if spot and value is not None
+    ]
+
+
+def search_frame(referee: Referee, search: MCTS, overlay: str) -> Frame:
+    """The root's moves, and badges with one of `OVERLAYS`."""
+    visits, values, priors = search.visits, search.values, search.priors
+    player, name = referee.player(search.state), referee.namer(search.state)
+    spots = picture_frame(lambda: referee.draw(search.state), list(visits)).get("spots", [])
+    overlays = [each for each in OVERLAYS if each != "prior" or search.evaluator]
+    overlay = overlay if overlay in overlays else "visits"
+    if overlay == "value":
+        badges = _value_badges(spots, [values.get(action) for action in visits])
+        meaning = f"average value for player {player}"
+    elif overlay == "prior":
+        badges, meaning = share_badges(spots, [*priors.values()]), f"player {player}'s prior"
+    else:
+        total = max(sum(visits.values()), 1)
+        badges = share_badges(spots, [count / total for count in visits.values()])
+        meaning = f"share of player {player}'s visits"
+    return {
+        "player": player,
+        "overlays": overlays,
+        "overlay": overlay,
+        "badges": badges,
+        "meaning": meaning,
+        "moves": [
+            {
+                "name": name(action),
+                "visits": count,
+                "prior": percent(priors[action]) if search.evaluator else None,
+                "value": signed(values[action]) if count else "",
+            }
+            for action, count in sorted(visits.items(), key=lambda v: (-v[1], -priors[v[0]]))[:7]
+        ],
+    }
