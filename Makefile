@@ -4,7 +4,7 @@ BIN := .venv/bin
 # build of this platform needs.
 INSTALL := $(BIN)/python -m pip install --constraint requirements.lock --editable
 
-.PHONY: lab test lint bench lock
+.PHONY: lab test lint bench bench-learning net lock
 
 lab: .venv/has-lab
 	$(BIN)/jupyter lab notebooks $(ARGS)
@@ -23,6 +23,17 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.search_speed
 	$(BIN)/python -m benchmarks.start_up
 	$(BIN)/python -m benchmarks.views
+	$(BIN)/python -m benchmarks.selfplay_speed
+
+bench-learning: .venv/has-dev
+	$(BIN)/python -m benchmarks.strength
+	$(BIN)/python -m benchmarks.strength --size 4 --minutes 20 --seeds 1
+
+# The net that `AlphaZero.pretrained()` loads.
+net: .venv/has-lab
+	$(BIN)/python -c "from labkit.alphazero import AlphaZero; from labkit.games import DotsAndBoxes; \
+		AlphaZero(DotsAndBoxes(3, 3), seed=0, device='cpu').run(150) \
+		.export('labkit/alphazero/dots_and_boxes_3x3.labkit')"
 
 # Keeps the locked versions that still fit pyproject.toml. ARGS=--upgrade takes the newest.
 lock: $(BIN)/python

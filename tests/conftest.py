@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
+# Tests share the cores, and torch's threads crawl when they have to wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def _has_gpu():

@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 
 import labkit
+from labkit.alphazero import AlphaZero
 from labkit.core.kinds import KINDS
 from labkit.games import ConnectFour, DotsAndBoxes
 from labkit.search import MCTS, Bandit, Forest
-from tests.toys import Nim, jittery, same_history, scrambled
+from tests.toys import TINY, NetNim, Nim, jittery, same_history, scrambled
 
 
 class Case(NamedTuple):
@@ -45,6 +46,16 @@ CASES = {
     ),
     "own forest": Case(
         lambda **k: Forest(states=[(14, 0), (9, 1)], **k), {"c": 0.1}, PUCT, {"game": Nim()}
+    ),
+    "alphazero": Case(
+        lambda **k: AlphaZero(DOTS, **TINY, **k), {"simulations": 3}, {"margin": 0}, steps=3
+    ),
+    "own alphazero": Case(
+        lambda **k: AlphaZero(network="dual_res", channels=4, rule="puct", **TINY, **k),
+        {"learning_rate": 0.1},
+        {"channels": 8},
+        {"game": NetNim()},
+        steps=3,
     ),
     "ucb1": Case(lambda **k: Bandit(4, **k), {"c": 0.1}, THOMPSON),
     "discounted": Case(

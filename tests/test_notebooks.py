@@ -57,6 +57,12 @@ def test_the_given_solutions_pass_and_views_leave_pictures(path):
         ("tune c", 1.4, "the aim is under 15"),
         ("best line", "d3", "d3 loses"),
         ("best line", "b1", "one of the free lines"),
+        ("value targets", lambda movers, z: [z * (-1) ** i for i in range(len(movers))], "gave"),
+        (
+            "policy loss",
+            lambda logits, shares: -(shares * logits.softmax(1).log_softmax(1)).sum(1).mean(),
+            "taken twice",
+        ),
         (
             "puct",
             lambda m: {"Q": m.q, "U": m.c * m.prior * m.parent_visits**0.5 / (1 + m.visits)},

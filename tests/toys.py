@@ -121,3 +121,29 @@ def random_game(game, seed):
 def same_history(first, second):
     a, b = first.history, second.history
     return a.keys() == b.keys() and all(np.array_equal(a[name], b[name]) for name in a)
+
+
+class NetNim(Nim):
+    """Nim with what a network needs. Action 0 is never legal."""
+
+    num_actions = 4
+
+    def encode(self, state):
+        return np.eye(self.sticks + 1)[state[0]]
+
+
+# Settings under which an iteration of AlphaZero takes a tenth of a second.
+TINY = {
+    "games": 12,
+    "together": 4,
+    "simulations": 6,
+    "batches": 4,
+    "batch_size": 16,
+    "hidden_layers": (16, 16),
+    "held_out": 0.2,
+    "window": 30,
+    "match_games": 2,
+    "match_simulations": 2,
+    "workers": 1,
+    "device": "cpu",
+}

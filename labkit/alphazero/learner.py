@@ -14,12 +14,13 @@ from torch.optim.adamw import adamw
 from labkit.alphazero.model import Model, Weights, as_arrays, ask
 from labkit.alphazero.replay import Replay
 from labkit.alphazero.settings import AlphaZeroSettings
-from labkit.core import interrupts
+from labkit.core import devices, interrupts
 from labkit.core.errors import LabkitError
 from labkit.core.memory import Array
 from labkit.core.workers import Work
 
 _WARM_UP = 50  # batches over which a falling rate first rises
+_SMALL = 100_000  # parameters; below it more threads gain nothing, and crawl on a busy machine
 _MOST_HELD_OUT = 4096  # examples that are scored
 
 
@@ -63,6 +64,9 @@ class Learner:
         self._network = model.network(learning.weights, device).train()
         self._mean = model.network(playing, device)
         self._parameters = {n: p for n, p in self._network.named_parameters() if p.requires_grad}
+        size = sum(parameter.numel() for parameter in self._parameters.values())
+        small = size < _SMALL and settings.network in ("symmetric", "feed_forward")
+        self._threads = 1 if small else torch.get_num_threads()
         self._moments = [
             {
                 name: self._tensor(saved[name]).clone() if saved else torch.zeros_like(parameter)
@@ -142,13 +146,13 @@ class Learner:
         examples = self._replay.examples(held_out=False)
         for batch in range(1, self._settings.batches + 1):
             picks = self._generator.integers(len(examples), size=self._settings.batch_size)
-            with torch.enable_grad():
+            with devices.threads(self._threads), torch.enable_grad():
                 self._network.zero_grad()
                 both = self._losses(self._network, examples[picks])
                 both.sum().backward()  # type: ignore[no-untyped-call]
             self.losses.append(both.tolist())
             self._check(sum(self.losses[-1]), f"The loss of batch {batch}")
-            with torch.no_grad():
+            with devices.threads(self._threads), torch.no_grad():
                 self._update()
             yield
         for name, weights in self._network.state_dict().items():
@@ -169,7 +173,7 @@ class Learner:
         if not len(examples):
             return None
         for part in np.array_split(examples, -(-len(examples) // self._settings.batch_size)):
-            with torch.no_grad():
+            with devices.threads(self._threads), torch.no_grad():
                 total += self._losses(self._mean, part).cpu().numpy() * len(part) / len(examples)
             yield
         self._check(total.sum(), "The loss on held-out games")

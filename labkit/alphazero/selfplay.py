@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from labkit.alphazero.encoding import Encoding
+from labkit.alphazero.memo import Memo
 from labkit.alphazero.replay import GAME, Replay, SelfPlayGame
 from labkit.alphazero.settings import AlphaZeroSettings
 from labkit.core.memory import Array
 from labkit.core.workers import Work
+from labkit.games.compiled import is_compiled
 from labkit.search import MCTS
 from labkit.search.driver import Driver
 from labkit.search.evaluation import Evaluator
@@ -50,6 +52,8 @@ class _Shard:
         self.encoding, self.settings = encoding, settings
         self.generator = np.random.default_rng(seed)
         search = SearchSettings(seed=seed, **settings.for_self_play())
+        if is_compiled(encoding.referee.game):
+            evaluator = Memo(evaluator, count, encoding.actions)
         self.driver = Driver.plant(
             encoding.referee, [encoding.start] * count, evaluator, None, search
         )
@@ -92,10 +96,10 @@ class _Shard:
         driver, settings, running = self.driver, self.settings, self.running
         (summary, best), roots = driver.summary(), driver.root_nodes
         games, policy = np.flatnonzero(running), summary["policy"]
-        # Gumbel's best move is already a sample, and its policy's favourite is the greedy one.
-        puct = settings.rule == "puct"
-        sampled = _sample(policy, self.generator) if puct else best
-        greedy = best if puct else np.where(summary["visits"] > 0, policy, -1).argmax(axis=1)
+        if settings.rule == "gumbel":  # its own choice has noise in it
+            best = np.where(summary["visits"] > 0, policy, -1).argmax(axis=1)
+        sampled = _sample(policy, self.generator)
+        played = np.where(self.games["moves"] < settings.temperature_moves, sampled, best)
         rows, slots = np.nonzero(np.arange(policy.shape[1]) < roots["moves"][:, None])
         policies = np.zeros((len(policy), self.encoding.actions), np.float32)
         policies[rows, driver.root_actions(self.encoding.actions)[rows, slots]] = policy[
@@ -107,12 +111,11 @@ class _Shard:
                 games,
                 self.encoding(driver.walker.root_states(games)).astype(self.encoding.dtype),
                 policies[games].astype(np.float16),
-                signs * summary["q"][games, greedy[games]],
+                signs * summary["q"][games, best[games]],
                 signs,
             )
         )
-        early = self.games["moves"] < settings.temperature_moves
-        self.move(np.where(early, sampled, greedy), running)
+        self.move(played, running)
 
     def replay(self) -> Replay:
         """The finished games, with value targets by TD(λ) (Sutton, 1988).

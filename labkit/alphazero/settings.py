@@ -43,16 +43,16 @@ class AlphaZeroSettings(NetworkSettings):
 
     iterations: _Whole | None = None  # after which it is done
 
-    rule: Literal["puct", "gumbel"] = "gumbel"
-    simulations: _Count = 16  # new ones, for each move of self-play
-    c: float = Field(default=1.4, ge=0)
+    rule: Literal["puct", "gumbel"] = "puct"
+    simulations: _Count = 32  # new ones, for each move of self-play
+    c: float = Field(default=1.0, ge=0)
     untried: Annotated[float, Field(ge=-1, le=1)] | Literal["parent"] = "parent"
     noise: _Share = 0.25  # PUCT only
     noise_alpha: float = Field(default=1.0, gt=0)
     considered: _Count = 16  # Gumbel only
     margin: _Share = 0.0
 
-    games: _Count = 1024  # in each iteration
+    games: _Count = 512  # in each iteration
     together: _Count = 256  # the most games in one shard, which are played in lock-step
     temperature_moves: _Whole = 8  # so many of a game's first moves are sampled
     random_openings: _Share = 0.5  # the share of games that begin with random moves
@@ -61,13 +61,13 @@ class AlphaZeroSettings(NetworkSettings):
 
     window: _Count = 8192  # games
     held_out: float = Field(default=0.03, ge=0, le=0.5)
-    outcome_weight: _Share = 0.5  # TD(λ)'s λ; 1 learns from outcomes alone
+    outcome_weight: _Share = 0.85  # TD(λ)'s λ; 1 learns from outcomes alone
 
-    batches: _Count = 400  # in each iteration
+    batches: _Count = 200  # in each iteration
     batch_size: int = Field(default=256, ge=2, lt=2**31)
     optimizer: Literal["adamw", "adam"] = "adamw"
-    learning_rate: float = Field(default=6e-3, gt=0)
-    slowdown: _Count | None = 10_000  # the batches after which the rate has halved
+    learning_rate: float = Field(default=1e-2, gt=0)
+    slowdown: _Count | None = 4_000  # the batches after which the rate has halved
     weight_decay: float = Field(default=0.01, ge=0)
     gradient_limit: float | None = Field(default=2.0, gt=0)  # on the norm of a batch's gradient
     averaging: _Count = 100  # the net that plays is a running mean over about so many batches

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import torch
 from torch import nn
 
 from labkit.alphazero import checkpoint
@@ -123,6 +124,11 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
     def game(self) -> Game:
         """The game."""
         return self._model.encoding.referee.game
+
+    @property
+    def devices(self) -> dict[str, torch.device]:
+        """Where inference and training are done."""
+        return {"inference": self._machine.inference, "training": self._machine.training}
 
     @property
     def status(self) -> Status | None:

@@ -76,7 +76,10 @@ def write(path: PathLike, saved: Saved) -> None:
     header = {"labkit": str(FORMAT), "data": text, "crc32": _checksum(text, arrays)}
     draft = target.with_name(f".labkit-{secrets.token_hex(6)}.tmp")
     try:
+        draft.touch()
+        usual = draft.stat().st_mode
         save_file(arrays, draft, header)
+        draft.chmod(usual)  # safetensors makes a file that only its owner can read
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(target)

@@ -22,7 +22,8 @@ class Progress:
         elif time.monotonic() > self._due:
             from tqdm.auto import tqdm
 
-            self._bar = tqdm(initial=count, leave=False, miniters=0, **self._options)
+            # A smoothed rate would count only the moments in which `count` moved.
+            self._bar = tqdm(initial=count, leave=False, miniters=0, smoothing=0, **self._options)
 
     def __enter__(self) -> Self:
         return self

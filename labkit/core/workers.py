@@ -10,6 +10,7 @@ import pickle
 import threading
 import time
 import warnings
+import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent import futures
@@ -24,7 +25,9 @@ Workers: TypeAlias = int | Literal["auto"] | futures.Executor
 
 _PATIENCE = 0.5  # seconds of work before "auto" thinks helpers worth starting
 _IDLE = 120  # seconds, after which a helper ends
+_FAREWELL = 2  # seconds that Python's exit waits for a busy helper
 _MOST = 8
+_handed_out: weakref.WeakSet[futures.Future[Any]] = weakref.WeakSet()
 
 
 def finish(work: Work[T]) -> T:
@@ -79,18 +82,24 @@ def _become_helper(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _dismiss(pool: Any) -> None:
+    """Helpers are killed only if they are still busy, since a killed one cannot tidy up."""
+    pool.shutdown(kill_workers=bool(futures.wait(list(_handed_out), _FAREWELL).not_done))
+
+
 @cache
 def _helpers(count: int) -> futures.Executor:
     """Processes that are started afresh, since a forked one hangs once torch has run."""
     import loky
 
+    no_leak = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e12"}  # loky would take importing torch for one
     pool = loky.ProcessPoolExecutor(
-        count, timeout=_IDLE, initializer=_become_helper, initargs=(os.getpid(),)
+        count, timeout=_IDLE, initializer=_become_helper, initargs=(os.getpid(),), env=no_leak
     )
     # Python would otherwise wait at its exit for shards that nobody wants any more.
     if register := getattr(threading, "_register_atexit", None):
         pool.submit(int)  # loky registers its own wait on first use, and later ones run earlier
-        register(lambda: pool.shutdown(kill_workers=True))
+        register(_dismiss, pool)
     executor: futures.Executor = pool
     return executor
 
@@ -188,3 +197,5 @@ class Shards(Generic[T]):
         while self._waiting and len(self._sent) < room:
             self._sent[pool.submit(_do, _pack(self._jobs[self._waiting[0]]))] = self._waiting[0]
             self._waiting.popleft()
+        if pool is not self._workers:
+            _handed_out.update(self._sent)

@@ -139,7 +139,7 @@ class CompiledGame(ABC):
         """Each action's cell, and the turns of the grid that leave the rules alone."""
 
     @cached_property
-    def _feature_table(self) -> Array:
+    def _feature_table(self) -> features.Table:
         return features.tabulate(self._features())
 
     @cached_property
@@ -155,9 +155,9 @@ class CompiledGame(ABC):
     def encode_many(self, states: Sequence[Position]) -> Array:
         """The same for a batch, flattened to (batch, features)."""
         words = self.pack(states)
-        encoded = np.empty((len(words), self._feature_table.shape[1]), np.float32)
-        features.encode(self._feature_table, words, words[:, TURN].copy(), encoded)
-        return encoded
+        encoded = np.empty((len(words), len(self._feature_table.tests)), np.uint8)
+        features.encode(*self._feature_table, words, words[:, TURN].copy(), encoded)
+        return encoded.astype(np.float32)  # in the kernel this would be a branch for each
 
     def initial(self) -> Position:
         """The empty board, with player 0 to move."""

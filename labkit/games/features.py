@@ -45,26 +45,35 @@ def owned(cells: dict[Cell, int], word: int) -> list[Feature]:
     ]
 
 
-def tabulate(features: Sequence[Feature]) -> Array:
-    """The table that `encode` reads: (mover, feature, [word, bits, next word, bits, count])."""
-    rows = []
-    for mover in (0, 1):
-        for feature in features:
-            word, (low, high) = feature.word[mover], two_words(feature.bits)
-            rows.append([word, low, word + bool(high), high, feature.count])
-    return np.array(rows, np.int64).reshape(2, len(features), 5)
+class Table(NamedTuple):
+    """Features as `encode` reads them."""
+
+    runs: Array  # (runs, 3): of features that read the same words; `Feature.word`, and the end
+    tests: Array  # (features, 3): the bits in the first word and in the next, and the count
+
+
+def tabulate(features: Sequence[Feature]) -> Table:
+    """The table of some features."""
+    ends = {(f.word, f.kind): end for end, f in enumerate(features, 1)}
+    return Table(
+        np.array([[*word, end] for (word, _), end in ends.items()], np.uint64),
+        np.array([[*two_words(f.bits), f.count] for f in features], np.int64),
+    )
 
 
 @kernel
-def encode(table: Array, states: Array, movers: Array, out: Array) -> None:
+def encode(runs: Array, tests: Array, states: Array, movers: Array, out: Array) -> None:
     """states: (batch, words); movers: (batch,); out: (batch, features)."""
+    one, last = np.uint64(1), np.uint64(states.shape[1] - 1)
     for i in range(len(states)):
-        state, rows = states[i], table[movers[i]]
-        for f in range(len(rows)):
-            found = count_bits(state[np.uint64(rows[f, 0])] & rows[f, 1])
-            if rows[f, 3]:
-                found += count_bits(state[np.uint64(rows[f, 2])] & rows[f, 3])
-            out[i, f] = found == rows[f, 4]
+        state, row, f = states[i], out[i], np.uint64(0)
+        for run in runs:
+            word, end = run[movers[i]], run[2]
+            low, high = state[word], state[min(word + one, last)]
+            while f < end:
+                found = count_bits(low & tests[f, 0]) + count_bits(high & tests[f, 1])
+                row[f] = found == tests[f, 2]
+                f += one
 
 
 def grid_turns(height: int, width: int) -> list[Turn]:

@@ -275,7 +275,8 @@ class Driver:
         played = saved.arrays["played"]
         if starts is None or len(starts) != played.shape[1]:
             raise InputError(f"the run started from {played.shape[1]} states.")
-        places = [Place.of(referee, referee.start(state)) for state in starts]
+        starts = [referee.start(state) for state in starts]
+        places = [Place.of(referee, state) for state in starts]
         if storage.dump_actions(places[0].actions) != saved.data["moves"]:
             raise InputError(
                 f"the run was made with another game or state than this {referee.title}: its "

@@ -36,6 +36,15 @@ def pick(table: Array, count: int, terms: int) -> int:
     return winner
 
 
+@inlined
+def likeliest(table: Array, count: int) -> int:
+    """The option with the highest prior."""
+    winner, best = 0, _TINY
+    for i in range(count):
+        winner, best = (i, table[P, i]) if table[P, i] > best else (winner, best)
+    return winner
+
+
 # UCB's bonus is c sqrt(ln visits / N), and infinite where N is 0. It is UCB1 (Auer, Cesa-Bianchi
 # and Fischer, 2002); in a tree, UCT (Kocsis and Szepesvari, 2006); and on counts that fade,
 # discounted UCB (Garivier and Moulines, 2011). It comes in two factors, so that a tree can keep
@@ -113,13 +122,14 @@ def _sigma_q(table: Array, count: int, value: float) -> None:
     """
     visits = most = mass = weighted = 0.0
     for i in range(count):
-        seen = max(table[P, i], _TINY) if table[N, i] > 0 else 0.0
+        seen = max(table[P, i], _TINY) * min(table[N, i], 1.0)
         visits, most = visits + table[N, i], max(most, table[N, i])
         mass, weighted = mass + seen, weighted + seen * table[Q, i]
     mixed = (value + visits * weighted / max(mass, _TINY)) / (1 + visits)
     low, high = math.inf, -math.inf
     for i in range(count):
-        table[EXPLOIT, i] = table[Q, i] if table[N, i] > 0 else mixed
+        tried = min(table[N, i], 1.0)
+        table[EXPLOIT, i] = tried * table[Q, i] + (1 - tried) * mixed
         low, high = min(low, table[EXPLOIT, i]), max(high, table[EXPLOIT, i])
     scale = 0.1 * (50 + most) / max(high - low, 1e-8)
     for i in range(count):
@@ -140,24 +150,27 @@ def gumbel_inner(table: Array, count: int, value: float) -> None:
             boost = math.exp(sigma - top)
         table[EXPLOIT, i] = max(table[P, i], _TINY) * boost
         mass += table[EXPLOIT, i]
+    per_mass, per_visit = 1 / mass, -1 / (1 + visits)
     for i in range(count):
-        table[EXPLOIT, i] /= mass
-        table[EXPLORE, i] = -table[N, i] / (1 + visits)
+        table[EXPLOIT, i] *= per_mass
+        table[EXPLORE, i] = table[N, i] * per_visit
 
 
 @kernel
 def gumbel_root(
-    table: Array, count: int, value: float, moves: Array, scale: float, due: int
+    table: Array, count: int, value: float, moves: Array, scale: float, due: int, whole: bool
 ) -> None:
     """At the root: σ(Q) + Gumbel noise + ln P, among the moves that have had `due` new visits.
 
-    moves: (count,) records of each move's noise and of the visits that it inherited.
+    moves: (count,) records of each move's noise and of the visits that it inherited. Unless the
+    `whole` table is wanted, moves that cannot be chosen go without their logarithm.
     """
     _sigma_q(table, count, value)
     for i in range(count):
         table[EXPLORE, i] = scale * moves[i]["noise"]
-        table[LOG_PRIOR, i] = math.log(max(table[P, i], _TINY))
-        table[HALVING, i] = 0.0 if table[N, i] - moves[i]["inherited"] == due else -math.inf
+        in_play = table[N, i] - moves[i]["inherited"] == due
+        table[LOG_PRIOR, i] = math.log(max(table[P, i], _TINY)) if in_play or whole else 0.0
+        table[HALVING, i] = 0.0 if in_play else -math.inf
 
 
 @kernel

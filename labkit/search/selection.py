@@ -18,6 +18,7 @@ from labkit.search.tree import (
     Trees,
     child_of,
     expand,
+    fetch_top,
     remaining,
     set_priors,
     tree_at,
@@ -28,6 +29,8 @@ ROLLOUT, ROOT_ROLLOUT, NOISE, USER_RULE = range(4)
 
 # A root move in a summary. `policy` is the search's improvement on the prior.
 SUMMARY = np.dtype([("visits", "i8"), ("q", "f8"), ("prior", "f8"), ("policy", "f8")])
+
+_AS_FLOAT = np.array([0.0, 1.0])
 
 
 @inlined
@@ -75,11 +78,14 @@ def _weigh(tree: Tree, node: int, rule: int, write: bool) -> int:
         at = np.uint64(child if child < known else 0)
         prefetch(tree.nodes, at)  # the winner's is needed next, and in a large tree it is far off
         stats = tree.stats[at]
-        n = stats["visits"] * (child < known)
-        q = sign * stats["mean"] if n else untried
         if rule == UCT:
+            n = stats["visits"] * (child < known)
+            q = sign * stats["mean"] if n else untried
             bonus = rules.ucb_bonus(scale, n, stats["rarity"])
-        else:
+        else:  # tried and untried moves are mixed here, and a branch would often be mispredicted
+            n = stats["visits"] * _AS_FLOAT[np.uint64(child < known)]
+            tried = min(n, 1.0)
+            q = tried * sign * stats["mean"] + (1 - tried) * untried
             bonus = rules.puct_bonus(scale, n, prior)
         winner, best = (i, q + bonus) if q + bonus > best else (winner, best)
         if write:
@@ -95,22 +101,24 @@ def score(trees: Trees, i: int, node: int) -> None:
 
 
 @inlined
-def _gumbel_choice(tree: Tree, node: int) -> int:
+def _gumbel_choice(tree: Tree, node: int, whole: bool) -> int:
     head, table, count = tree.head, tree.table, _width(tree, node)
     _weigh(tree, node, GUMBEL, True)
     if node != head["root"]:
+        if not whole and tree.stats[node]["visits"] == 1:  # nothing is tried, so priors decide
+            return rules.likeliest(table, count)
         rules.gumbel_inner(table, count, _own_value(tree, node))
         return rules.pick(table, count, 2)
     spent, scale = head["steps"] - head["since"], head["gumbel_scale"]
     due = rules.visits_due(min(count, head["considered"]), head["budget"], spent)
-    rules.gumbel_root(table, count, _own_value(tree, node), tree.root_moves, scale, due)
+    rules.gumbel_root(table, count, _own_value(tree, node), tree.root_moves, scale, due, whole)
     return rules.pick(table, count, 4)
 
 
 @kernel
 def score_gumbel(trees: Trees, i: int, node: int) -> None:
     """Fill the table with a node's moves, and with Gumbel's terms."""
-    _gumbel_choice(tree_at(trees, i), node)
+    _gumbel_choice(tree_at(trees, i), node, True)
 
 
 def gumbel_flag(trees: Trees) -> bool | None:
@@ -130,8 +138,10 @@ def descend(tree: Tree, gumbel: bool | None) -> None:
     leaf, rule, node = tree.leaf, tree.head["rule"], tree.head["root"]
     parent = slot = depth = 0
     while node != NONE and tree.nodes[node]["moves"]:
-        if gumbel is not None:
-            slot = _gumbel_choice(tree, node)
+        if tree.nodes[node]["moves"] == 1:
+            slot = 0
+        elif gumbel is not None:
+            slot = _gumbel_choice(tree, node, False)
         elif rule == PUCT:
             slot = _weigh(tree, node, PUCT, False)
         elif child_of(tree, node, tree.nodes[node]["moves"] - 1) != NONE:
@@ -152,6 +162,7 @@ def descend_all(trees: Trees, gumbel: bool | None) -> None:
     """Descend in each tree that has work to do."""
     for i in range(len(trees.heads)):
         tree = tree_at(trees, i)
+        fetch_top(tree_at(trees, min(i + 1, len(trees.heads) - 1)))
         tree.leaf["active"] = remaining(tree) > 0
         if tree.leaf["active"]:
             descend(tree, gumbel)
@@ -221,7 +232,7 @@ def summarise(trees: Trees, summary: Array, best: Array, gumbel: bool | None) ->
             moves[slot]["policy"] = table[N, slot] / visits if visits else table[P, slot]
         if gumbel is not None and count:
             value, scale = _own_value(tree, root), tree.head["gumbel_scale"]
-            rules.gumbel_root(table, count, value, tree.root_moves, scale, most_new)
+            rules.gumbel_root(table, count, value, tree.root_moves, scale, most_new, False)
             best[i] = rules.pick(table, count, 4)
             rules.gumbel_inner(table, count, value)
             for slot in range(count):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labkit.core.jit import inlined, kernel, spliced
+from labkit.core.jit import inlined, kernel, prefetch, spliced
 from labkit.core.memory import Array
 from labkit.search.rules import rarity
 
@@ -100,6 +100,29 @@ def tree_at(trees: Trees, i: int) -> Tree:
     """Tree number `i`."""
     heads, leaves, nodes, stats, edges, root_moves, table = trees
     return Tree(heads[i], leaves[i], nodes[i], stats[i], edges[i], root_moves[i], table)
+
+
+# Many trees in lock-step push each other out of the cache, so each is fetched ahead of its turn.
+
+
+@inlined
+def fetch_top(tree: Tree) -> None:
+    """Start to load what a descent reads first."""
+    prefetch(tree.nodes, 0)
+    for node in range(0, min(tree.head["nodes"], 48), 2):
+        prefetch(tree.stats, node)
+    for edge in range(0, 64, 8):
+        prefetch(tree.edges, edge)
+
+
+@inlined
+def _fetch_end(tree: Tree) -> None:
+    """Start to load what a new leaf and its back-up write."""
+    for node in (tree.head["nodes"], tree.leaf["parent"], tree.head["root"]):
+        prefetch(tree.nodes, node)
+        prefetch(tree.stats, node)
+    for edge in range(0, 24, 8):
+        prefetch(tree.edges, tree.head["edges"] + edge)
 
 
 @inlined
@@ -245,6 +268,7 @@ def finish_all(trees: Trees, priors: Array, columns: Array, records: Array) -> N
     """
     for i in range(len(trees.heads)):
         tree = tree_at(trees, i)
+        _fetch_end(tree_at(trees, min(i + 2, len(trees.heads) - 1)))
         records[i]["depth"] = 0
         if tree.leaf["active"]:
             finish(tree, records[i])

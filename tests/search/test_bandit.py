@@ -11,9 +11,14 @@ ARMS = [0.2, 0.5, 0.8]
 RULES = ["ucb1", "discounted", "epsilon", "thompson", jittery]
 
 
+def only_for(rule, discount):
+    """The settings that only this rule takes."""
+    return {"discounted": {"discount": discount}, "epsilon": {"epsilon": 0.15}}.get(rule, {})
+
+
 @pytest.mark.parametrize(("rule", "discount"), [("ucb1", 1), ("discounted", 0.9)])
 def test_ucb_scores_follow_from_the_history(rule, discount):
-    bandit = Bandit(ARMS, rule=rule, discount=0.9, c=0.7, drift=0.02).run(150)
+    bandit = Bandit(ARMS, rule=rule, **only_for(rule, discount), c=0.7, drift=0.02).run(150)
     arms, rewards = bandit.history["arm"], bandit.history["reward"]
     assert list(arms[:3]) == [0, 1, 2]
     for step in range(4, 151):
@@ -31,7 +36,7 @@ def test_the_explained_scores_give_the_pull_that_was_made(rule):
     bandit = (
         Bandit(ARMS, rule=rule, drift=0.01)
         .run(60)
-        .fork(c=0.3, epsilon=0.5, discount=0.8, seed=5)
+        .fork(**only_for(rule, 0.8) or {"c": 0.3} if rule != "thompson" else {}, seed=5)
         .run(60)
     )
     for step in np.random.default_rng(0).permutation(120) + 1:
@@ -50,7 +55,7 @@ def test_the_explained_scores_give_the_pull_that_was_made(rule):
 
 @pytest.mark.parametrize("rule", RULES[:4])
 def test_every_rule_finds_the_best_arm(rule):
-    arms = Bandit(ARMS, rule=rule, discount=0.999).run(5000).arms()
+    arms = Bandit(ARMS, rule=rule, **only_for(rule, 0.999)).run(5000).arms()
     assert arms.pulls[2] > 4000 and arms.means[2] == pytest.approx(0.8, abs=0.04)
 
 
