@@ -32,7 +32,7 @@ bench-learning: .venv/has-dev
 # The net that `AlphaZero.pretrained()` loads.
 net: .venv/has-lab
 	$(BIN)/python -c "from labkit.alphazero import AlphaZero; from labkit.games import DotsAndBoxes; \
-		AlphaZero(DotsAndBoxes(3, 3), seed=0, device='cpu').run(150) \
+		AlphaZero(DotsAndBoxes(3, 3), seed=0, device='cpu').run(100) \
 		.export('labkit/alphazero/dots_and_boxes_3x3.labkit')"
 
 # Keeps the locked versions that still fit pyproject.toml. ARGS=--upgrade takes the newest.

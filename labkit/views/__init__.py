@@ -56,7 +56,7 @@ def watch(game: Any, first: Player, second: Player, *, state: State = None) -> V
 def replay(source: Any, moves: Any = -1, *, state: State = None, review: bool = False) -> View:
     """A game on record: `replay(game, actions)`, or `replay(zero, i)` for `zero.games[i]`.
 
-    With `review`, each move is judged against exact play.
+    With `review`, each move is judged against exact play, and it opens at the worst.
     """
     scene: ReplayScene
     if _is_learner(source):
@@ -70,7 +70,7 @@ def replay(source: Any, moves: Any = -1, *, state: State = None, review: bool = 
     else:
         raise InputError(f"moves must be a list of actions, not {brief(moves)}.")
     if review:
-        scene.on_review(True)
+        scene.open_review()
     return View(scene)
 
 

@@ -33,6 +33,14 @@ class ReplayScene(BoardScene):
                 raise InputError(f"Move {step + 1}: {error}") from error.__cause__
         self.on_seek(0)
 
+    def open_review(self) -> None:
+        """Judge the moves, and go to the first of the worst."""
+        self.on_review(True)
+        verdicts = filter(None, map(self._verdict, range(1, self.length + 1)))
+        mistakes = [verdict for verdict in verdicts if verdict.is_mistake]
+        if mistakes:
+            self.on_seek(max(mistakes, key=lambda v: (v.before - v.after, v.boxes)).move)
+
     @property
     def busy(self) -> bool:
         """Nobody moves."""

@@ -7,39 +7,9 @@ import pytest
 
 from labkit.games import DotsAndBoxes
 from labkit.search import MCTS, Bandit
+from tests.views.driving import IMPORTS, at, attributes, drawn_visits, expect, press, scrub
 
-expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 pytestmark = pytest.mark.browser
-
-IMPORTS = """
-from labkit.games import *
-from labkit.search import *
-from labkit.views import play, show
-"""
-
-
-def press(view, name):
-    view.get_by_role("button", name=name, exact=True).first.click()
-
-
-def at(view, step):
-    expect(view).to_have_attribute("data-step", str(step))
-
-
-def scrub(view, step):
-    view.get_by_label("Timeline").fill(str(step))
-    at(view, step)
-
-
-def attributes(view, selector, name):
-    return view.locator(selector).evaluate_all(
-        "(all, name) => all.map(e => e.getAttribute(name))", name
-    )
-
-
-def drawn_visits(view):
-    nodes, visits = (attributes(view, ".lk-node", name) for name in ("data-node", "data-visits"))
-    return {int(node): int(count) for node, count in zip(nodes, visits, strict=True)}
 
 
 def lit(view):

@@ -7,13 +7,16 @@ import time
 import pytest
 
 from labkit import LabkitError
+from labkit.alphazero import AlphaZero
 from labkit.games import ConnectFour, DotsAndBoxes, Picture, RandomPlayer, TicTacToe
 from labkit.search import MCTS, Bandit, Forest, MCTSPlayer
-from labkit.views import play, show, widget
+from labkit.views import follow, play, replay, show, widget
 from labkit.views.board_scene import BoardScene
+from labkit.views.follow_scene import FollowScene
 from labkit.views.parts import picture_frame
+from labkit.views.training_scene import TrainingScene
 from labkit.views.tree_scene import TreeScene
-from tests.toys import Nim, jittery, scrambled
+from tests.toys import TINY, NetNim, Nim, jittery, scrambled
 
 DOTS = DotsAndBoxes(2, 2)
 
@@ -140,3 +143,18 @@ def test_what_cannot_be_shown_says_so():
     assert MCTS(DOTS, trace=False)._repr_mimebundle_() == {
         "text/plain": "<MCTS after 0 simulations>"
     }
+
+
+@pytest.mark.parametrize("game", [DotsAndBoxes(1, 2), NetNim()], ids=["dots", "nim"])
+def test_a_learner_makes_frames_and_figures_at_every_moment(game, tmp_path):
+    zero = AlphaZero(game, **TINY | {"window": TINY["games"]})
+    dashboard, follower = TrainingScene(zero), FollowScene(zero, None)
+    while zero.steps < 2:
+        for scene in (dashboard, follower):
+            json.dumps(scene.frame(), allow_nan=False)
+        dashboard.forward(1)
+    dashboard.on_seek(1)
+    assert dashboard.frame()["boards"] == []  # they have left the window
+    for view in (show(zero), follow(zero), replay(zero, review=True)):
+        view.figure().savefig(tmp_path / "figure.png")
+    assert replay(zero, 0).moves == zero.games[0].moves
