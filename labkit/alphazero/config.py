@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from labkit.alphazero.settings import AlphaZeroSettings
+from labkit.alphazero.settings import AlphaZeroSettings, NetworkSettings
 from labkit.core.errors import InputError, brief, suggest, whole_number
 from labkit.core.files import PathLike, existing
 from labkit.games import DotsAndBoxes
@@ -121,6 +121,8 @@ def read_config(path: PathLike) -> dict[str, Any]:
         given = dict(_entries(loader, loader.get_single_node(), _LAYOUT, ""))
         if "game" not in given:
             raise InputError("it needs game_size, the number of boxes along a side.")
+        if "network" not in given and given.keys() & NetworkSettings.model_fields:
+            raise InputError(f"model_parameters needs a name: {' or '.join(_NETWORKS)}.")
     except yaml.YAMLError as error:
         problem = " ".join(str(error).replace('in "<byte string>",', "at").split())
         raise InputError(f"{source} is not valid YAML in UTF-8 or UTF-16: {problem}") from None

@@ -46,7 +46,7 @@ def _scores(zero: AlphaZero, x: list[int]) -> Frame:
                 "band": [[round(end, 3) for end in result.interval] for result in results],
             }
         )
-    title = "Score against each opponent, with 95% intervals"
+    title = "Scores, with 95% intervals"
     return {"title": title, "lines": lines, "percent": True, "range": [0, 1], "wide": True}
 
 

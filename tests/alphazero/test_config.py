@@ -65,6 +65,7 @@ def test_files_as_windows_and_people_write_them(tmp_path, encoding):
         ("res_kernel_size: 3", "res_kernel_size: 2", "must be odd"),
         ('"DualRes"', "dual_res", "no network 'dual_res'.*DualRes"),
         ("game_size: 3", "", "needs game_size"),
+        ('name: "DualRes"', "", "needs a name"),
         ("game_size: 3", "game_size: 30", "line 1, game_size: A 30x30 board"),
         ("  n_games: 500", "\tn_games: 500", "not valid YAML.*line 5"),
         ("game_size: 3", "game_size: !!python/name:os.getcwd", "not valid YAML"),

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from labkit.alphazero import AlphaZero
+from labkit.alphazero.memo import Memo
 from labkit.games import ConnectFour, DotsAndBoxes
+from labkit.games.compiled import Positions
 from tests.toys import TINY, NetNim
 
 DOTS = DotsAndBoxes(2, 3)
@@ -91,3 +93,13 @@ def test_the_window_keeps_the_newest_games_and_the_nets_that_played_them():
     zero = AlphaZero(DotsAndBoxes(1, 2), **QUIET | settings).run(70)
     assert [record.iteration for record in zero.games] == [68, 69, 69, 70, 70]
     assert {0, 1, 2, 3, 67, 68, 69, 70} < set(zero.kept) and len(zero.kept) < 32
+
+
+def test_the_memo_answers_as_its_evaluator_does_and_asks_less():
+    generator, direct, asked = np.random.default_rng(0), AlphaZero(DOTS, **QUIET).evaluator(), []
+    memo = Memo(lambda states: asked.append(len(states)) or direct(states), 8, DOTS.num_actions)
+    for _ in range(300):  # enough to fill it, and so to clear it
+        states = [DOTS.after(*generator.permutation(17)[:3].tolist()) for _ in range(7)]
+        batch = Positions(DOTS, DOTS.pack([*states, states[0]]))
+        assert all(map(np.array_equal, memo(batch), direct(batch)))
+    assert 512 < sum(asked) < 300 * 6

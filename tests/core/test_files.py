@@ -149,3 +149,9 @@ def test_games_of_ours_need_no_code(name, path, request):
     assert (loaded.game, loaded.state) == (game, search.state)
     assert loaded.trace.explain(45) == search.trace.explain(45)
     assert same_history(loaded.run(20), search.run(20))
+
+
+def test_a_saved_file_gets_the_usual_permissions(tmp_path):
+    Bandit(2).save(tmp_path / "run")
+    (tmp_path / "plain").touch()
+    assert (tmp_path / "run").stat().st_mode == (tmp_path / "plain").stat().st_mode

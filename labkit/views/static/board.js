@@ -96,6 +96,7 @@ export function boardScene(send) {
   const legend = html("div", { class: "lk-legend" });
   const seats = html("div", { class: "lk-seats" });
   const search = html("div", { class: "lk-search lk-table lk-scroll" });
+  let stepDrawn = -1;
   const overlays = html("div", { class: "lk-phases lk-overlays" });
   /** @param {string} label @param {string} command */
   const button = (label, command, details = {}) =>
@@ -209,7 +210,11 @@ export function boardScene(send) {
       const scrolled = search.scrollTop;
       if (frame.reviewing) put(search, ...mistakeList(frame, send));
       else put(search, ...(frame.search ? searchTable(frame.search, send) : [help]));
+      const chosen = frame.step !== stepDrawn && search.querySelector(".lk-chosen");
       search.scrollTop = scrolled;
+      if (chosen)
+        search.scrollTop += chosen.getBoundingClientRect().top - search.getBoundingClientRect().top;
+      stepDrawn = frame.step;
       put(
         moves,
         ...frame.moves.map((/** @type {Frame} */ move, /** @type {number} */ index) =>

@@ -51,7 +51,7 @@ export function trainingScene(send) {
   const sentence = html("p", { class: "lk-sentence" });
   const boardsTitle = html("span", { class: "lk-title" });
   const row = html("div", { class: "lk-games" });
-  const gone = html("p", { class: "lk-muted" }, "These games have left the replay window.");
+  const gone = html("p", { class: "lk-muted" }, "The run no longer holds these games.");
   /** @type {ReturnType<typeof smallBoard>[]} */
   const boards = [];
   const number = html("input", { type: "number", min: 1, "aria-label": "Game" });
@@ -100,7 +100,7 @@ export function trainingScene(send) {
       while (boards.length < frame.boards.length) boards.push(smallBoard(send, boards.length));
       const shown = boards.slice(0, frame.boards.length);
       shown.forEach((board, index) => board.draw(frame.boards[index]));
-      if (row.childElementCount !== shown.length || row.contains(gone))
+      if (!shown.length || row.childElementCount !== shown.length || row.contains(gone))
         row.replaceChildren(...(shown.length ? shown.map((board) => board.element) : [gone]));
       picker.hidden = !frame.window;
       Object.assign(number, { max: frame.window, placeholder: frame.first_game });
