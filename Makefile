@@ -33,7 +33,7 @@ bench-learning: .venv/has-dev
 net: .venv/has-lab
 	$(BIN)/python -c "from labkit.alphazero import AlphaZero; from labkit.games import DotsAndBoxes; \
 		AlphaZero(DotsAndBoxes(3, 3), seed=0, device='cpu').run(100) \
-		.export('labkit/alphazero/dots_and_boxes_3x3.labkit')"
+		.export('labkit/alphazero/dots_and_boxes_3x3.labkit', [0, 1, 2, 3, 4, 8, 16, 32, 48, 64, 80])"
 
 # Keeps the locked versions that still fit pyproject.toml. ARGS=--upgrade takes the newest.
 lock: $(BIN)/python

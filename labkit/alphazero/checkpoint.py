@@ -3,6 +3,7 @@
 import shutil
 import warnings
 import zlib
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,7 @@ def dump(stage: Stage, encoding: Encoding) -> Saved:
     """The weights, the optimiser, the replay window and the history."""
     learning = stage.learning
     saved = Saved(_board(encoding) | {"batches": learning.batches, "nets": sorted(stage.nets)})
+    saved.data["window"] = len(stage.replay)
     groups = {f"net.{step}": net for step, net in stage.nets.items()}
     groups |= {"first_moments": learning.first_moments, "second_moments": learning.second_moments}
     if learning.weights is not stage.nets[len(stage.reports)]:
@@ -74,22 +76,42 @@ def restore(saved: Saved, model: Model) -> Stage:
     return Stage(learning, nets, Replay.restore(saved), tuple(reports))
 
 
-def claim(path: Path, stage: Stage, encoding: Encoding) -> None:
-    """Refuse a checkpoint that holds something else, and copy aside one that is further along."""
+def check_same_game(path: Path, encoding: Encoding) -> None:
+    """Refuse to save over a run of another game."""
     data = files.read_data(path)
-    if data is None:
-        return
     try:
-        if data["kind"] != "alphazero":
-            raise InputError(f"it holds a run of the kind {data['kind']!r}.")
-        _check_board(data, encoding)
+        if data is not None and data["kind"] == "alphazero":
+            _check_board(data, encoding)
     except InputError as error:
         raise InputError(f"Will not save over {path}: {error} Name another file.") from None
-    if (theirs := len(data["reports"])) > (ours := len(stage.reports)):
-        aside = path.with_name(f"{path.stem}.iteration-{theirs}{path.suffix}")
-        shutil.copyfile(path, aside)
+
+
+def check_holds_no_games(path: Path) -> None:
+    """Refuse to put an export in the place of a whole run."""
+    if (files.read_data(path) or {}).get("window"):
+        raise InputError(f"Will not export over {path}: it holds a whole run. Name another file.")
+
+
+def _course(data: dict[str, Any]) -> list[int]:
+    return [report["crc32"] for report in data["reports"]]
+
+
+def claim(path: Path, stage: Stage, encoding: Encoding) -> None:
+    """Refuse a file that holds something else, and copy aside all but this run's own past."""
+    if not path.exists() or not path.stat().st_size:
+        return
+    data = files.read_data(path)
+    if data is None or data["kind"] != "alphazero":
+        what = f"holds a run of the kind {data['kind']!r}" if data else "is no whole labkit file"
+        raise InputError(f"Will not save over {path}: it {what}. Name another file.")
+    check_same_game(path, encoding)
+    theirs = _course(data)
+    if theirs != _course(dump(stage, encoding).data)[: len(theirs)]:
+        endings = (f".iteration-{len(theirs)}{f'-{n}' * (n > 1)}{path.suffix}" for n in count(1))
+        names = (path.with_name(path.stem + ending) for ending in endings)
+        shutil.copyfile(path, aside := next(name for name in names if not name.exists()))
         warnings.warn(
-            f"{path} holds {theirs} iterations and this run has {ours}, so it was copied to "
-            f"{aside.name}. To resume a run, use labkit.load(path).run(checkpoint=path).",
+            f"{path} holds {len(theirs)} iterations that are not this run's past, so it was copied "
+            f"to {aside.name}. To resume a run, use labkit.load(path).run(checkpoint=path).",
             stacklevel=4,
         )

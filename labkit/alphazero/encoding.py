@@ -56,6 +56,7 @@ class Encoding:
         referee, generator, games = self.referee, np.random.default_rng(0), []
         for _ in range(5):
             state, movers = self.start, list[int]()
+            images = [state] * len(self.action_turns)
             while referee.outcome(state) is None:
                 if len(movers) == max_moves:
                     raise referee.endless(max_moves, state)
@@ -63,9 +64,29 @@ class Encoding:
                 self._check_actions(actions)
                 self.scale = max(self.scale, float(np.abs(self([state])).max()))
                 movers.append(referee.player(state))
-                state = referee.play(state, actions[generator.integers(len(actions))])
+                action = actions[generator.integers(len(actions))]
+                state = referee.play(state, action)
+                if not self.is_built_in and len(images) > 1:
+                    images = [self._follow(i, each, action, state) for i, each in enumerate(images)]
             games.append(movers)
         return max(games, key=lambda movers: (len(set(movers)), len(movers)))
+
+    def _follow(self, turn: int, image: State, action: int, after: State) -> State:
+        """Make the image of a move in the image of a game, and see that it is one."""
+        referee, turned = self.referee, int(self.action_turns[turn, action])
+        if turned in referee.legal(image):
+            image = referee.play(image, turned)
+            outcome = referee.outcome(after)
+            if referee.outcome(image) == outcome and (
+                outcome is not None
+                or np.allclose(self([image])[0], self([after])[0, self.feature_turns[turn]])
+            ):
+                return image
+        raise InputError(
+            f"{referee.title}.symmetries[{turn}] is no symmetry. A game that reached "
+            f"{brief(after)} was played again with its actions, and the legal moves, the outcome "
+            "or encode(state).flat[features] did not match."
+        )
 
     def _check_actions(self, actions: list[Any]) -> None:
         for action in actions:

@@ -55,6 +55,7 @@ class Status(NamedTuple):
     finished: int  # games or batches
     total: int
     games: list[list[int]]  # the moves of a few of the latest games; the lists grow as they go on
+    fresh: Replay | None = None  # all of the iteration's games, once self-play is over
 
 
 def _thinned(nets: dict[int, Weights], replay: Replay) -> dict[int, Weights]:
@@ -138,14 +139,14 @@ class Trainer:
         earlier = sum(report.games for report in self._stage.reports)
         due = np.ceil(settings.held_out * (earlier + np.arange(-1, len(fresh))))
         fresh.games["iteration"], fresh.games["held_out"] = self._number, np.diff(due) > 0
-        if not self.status.games:
-            self.status = self.status._replace(games=[game.moves for game in fresh[:SHOWN]])
+        shown = self.status.games or [game.moves for game in fresh[:SHOWN]]
+        self.status = self.status._replace(games=shown, fresh=fresh)
         return fresh
 
     def _train(self, learner: Learner) -> Work[tuple[float, float] | None]:
         for _ in learner.train():
             done, total = len(learner.losses), self._settings.batches
-            self.status = Status("training", done, total, self.status.games)
+            self.status = self.status._replace(phase="training", finished=done, total=total)
             yield
         return (yield from learner.score_held_out())
 
@@ -168,6 +169,6 @@ class Trainer:
         )
         for _ in matches.work():
             done, total = matches.played * count, settings.match_games * count
-            self.status = Status("matches", done, total, self.status.games)
+            self.status = self.status._replace(phase="matches", finished=done, total=total)
             yield
         return dict(zip(self._opponents, matches.results, strict=True))

@@ -35,7 +35,8 @@ class Learning(NamedTuple):
 
 def losses(logits: Tensor, values: Tensor, policies: Tensor, targets: Tensor) -> Tensor:
     """The policy's cross-entropy and the value's squared error, as means: shape (2,)."""
-    policy_loss = -(policies * logits.log_softmax(1)).sum() / len(logits)
+    log_priors = logits.log_softmax(1).clamp(min=-1e4)  # a network may mask moves with -inf
+    policy_loss = -(policies * log_priors).sum() / len(logits)
     return torch.stack([policy_loss, nn.functional.mse_loss(values, targets)])
 
 

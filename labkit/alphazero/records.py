@@ -1,5 +1,6 @@
 """What an iteration leaves behind."""
 
+import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -87,6 +88,7 @@ def dump_reports(reports: Sequence[Report], saved: Saved) -> None:
             "games": report.games,
             "positions": report.positions,
             "batches": len(report.losses),
+            "crc32": zlib.crc32(report.losses.tobytes()),  # tells one run from another
             "held_out": report.held_out,
             "matches": {name: [m.as_first, m.as_second] for name, m in report.matches.items()},
             "timing": report.timing,

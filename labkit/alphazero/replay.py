@@ -76,10 +76,11 @@ class Replay(Sequence[SelfPlayGame]):
         """The iteration of each game."""
         return self.games["iteration"].copy()
 
-    def find(self, moves: list[int]) -> int | None:
-        """The index of the newest game with these moves, if there is one."""
+    def find(self, moves: list[int], iteration: int) -> int | None:
+        """The index of that iteration's first game with these moves, if there is one."""
         ends = self.games["moves"].cumsum()
-        for index in np.flatnonzero(self.games["moves"] == len(moves))[::-1].tolist():
+        alike = (self.games["moves"] == len(moves)) & (self.games["iteration"] == iteration)
+        for index in np.flatnonzero(alike).tolist():
             if self.actions[ends[index] - len(moves) : ends[index]].tolist() == moves:
                 return int(index)
         return None

@@ -169,8 +169,8 @@ def searches(
         if faithful and not np.allclose(stored[list(policy)], list(policy.values()), atol=1e-3):
             faithful = False
             warnings.warn(
-                "These searches differ a little from those of self-play: the network rounds "
-                "differently here, as it does on a GPU or another machine.",
+                "These searches differ from those of self-play. The network rounds differently "
+                "here, as it does on a GPU or another machine, or the game is another run's.",
                 stacklevel=2,
             )
         yield search.fork()

@@ -100,6 +100,15 @@ class AlphaZeroSettings(NetworkSettings):
         )
 
 
+def unused(network: Any, rule: Any) -> set[str]:
+    """The settings that belong to another network or rule."""
+    shapes = set(NetworkSettings.model_fields) - {"seed", "network"}
+    layers = {"hidden_layers", "batch_norm"}
+    own = {"symmetric": {"hidden_layers"}, "feed_forward": layers, "dual_res": shapes - layers}
+    of_other_rule = {"considered"} if rule == "puct" else {"noise", "noise_alpha", "c"}
+    return shapes - own.get(str(network), set()) | of_other_rule
+
+
 def defaults_for(game: Any, movers: list[int], network: Any) -> dict[str, Any]:
     """Less work in each iteration where the game or the network is slow.
 

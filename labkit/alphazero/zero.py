@@ -1,7 +1,8 @@
 """AlphaZero as a run: one step is one iteration of self-play, training and matches."""
 
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -20,8 +21,8 @@ from labkit.alphazero.player import NetPlayer, make_opponents
 from labkit.alphazero.records import Iteration, Timing, as_columns
 from labkit.alphazero.replay import Replay, SelfPlayGame
 from labkit.alphazero.selfplay import searches
-from labkit.alphazero.settings import OPPONENTS, AlphaZeroSettings, defaults_for
-from labkit.core import kinds
+from labkit.alphazero.settings import OPPONENTS, AlphaZeroSettings, defaults_for, unused
+from labkit.core import files, interrupts, kinds
 from labkit.core.devices import choose_device
 from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.files import PathLike, Saved
@@ -72,6 +73,9 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         name = network if own is None else "custom"
         movers = encoding.probe(whole_number("max_moves", settings.get("max_moves", MAX_MOVES), 1))
         super().__init__({"network": name, **defaults_for(game, movers, name), **settings})
+        if idle := sorted(settings.keys() & unused(name, self.settings.rule)):
+            chosen = f'network="{name}" and rule="{self.settings.rule}"'
+            warnings.warn(f"{', '.join(idle)}: no effect with {chosen}.", stacklevel=2)
         self._place(device, inference_device, training_device, workers)
         self._set_up(encoding, own)
         if "perfect" in self.settings.opponents and solve_if_small(game) is None:
@@ -85,7 +89,9 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
     @classmethod
     def from_config(cls, path: PathLike, **arguments: Any) -> Self:
         """A run on Dots-and-Boxes from a YAML file. `arguments` go before the file's."""
-        return cls(**read_config(path) | arguments)
+        read = read_config(path)
+        idle = unused(*(arguments.get(name, read[name]) for name in ("network", "rule")))
+        return cls(**{name: read[name] for name in read.keys() - idle} | arguments)
 
     @classmethod
     def pretrained(cls, **places: Any) -> "AlphaZero":
@@ -109,6 +115,7 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         self._opponents: dict[str, Any] | None = None
         self._trainer: Trainer | None = None
         self._work: Work[Stage] | None = None
+        self._checkpoint: Path | None = None
 
     @property
     def steps(self) -> int:
@@ -129,6 +136,11 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
     def devices(self) -> dict[str, torch.device]:
         """Where inference and training are done."""
         return {"inference": self._machine.inference, "training": self._machine.training}
+
+    @property
+    def checkpoint(self) -> Path | None:
+        """The latest `checkpoint=` that `run` was given. A view's Play saves there too."""
+        return self._checkpoint
 
     @property
     def status(self) -> Status | None:
@@ -178,7 +190,7 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         return self._model.network(self.evaluator(iteration).weights)
 
     def evaluator(self, iteration: int | None = None) -> NetEvaluator:
-        """That network as an `evaluator=` for `MCTS`."""
+        """That network as an `evaluator=` for `MCTS`. `player().search(state)` sets one up."""
         nets = self._stage.nets
         step = (
             max(nets) if iteration is None else whole_number("iteration", iteration, 0, max(nets))
@@ -208,14 +220,22 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
             self._model.encoding, self.evaluator(before), self.settings_after(before), game
         )
 
-    def export(self, path: PathLike) -> None:
-        """Save a small file: the latest network and the history, but no games or optimiser."""
-        twin, step = self.fork(), self.steps
-        stage, net = twin._stage, twin._stage.nets[twin.steps]
-        learning = Learning(net, {}, {}, stage.learning.batches)
-        twin._stage = replace(
-            stage, learning=learning, nets={step: net}, replay=stage.replay.cut(0, 0)
-        )
+    def save(self, path: PathLike) -> None:
+        """Write the whole run, but never over a run of another game."""
+        checkpoint.check_same_game(files.writable(path), self._model.encoding)
+        super().save(path)
+
+    def export(self, path: PathLike, iterations: Iterable[int] = ()) -> None:
+        """Save a small file, with the history but no games or optimiser.
+
+        It holds the latest network, and those of `iterations`.
+        """
+        checkpoint.check_holds_no_games(files.writable(path))
+        twin = self.fork()
+        stage, nets = twin._stage, map(twin.evaluator, [*iterations, twin.steps])
+        kept = {net.iteration: net.weights for net in nets}
+        learning = Learning(kept[twin.steps], {}, {}, stage.learning.batches)
+        twin._stage = replace(stage, learning=learning, nets=kept, replay=stage.replay.cut(0, 0))
         twin.save(path)
 
     def fork(self, *, at: int | None = None, **settings: Any) -> Self:
@@ -237,9 +257,10 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
             self._work = self._trainer.work()
         deadline = time.monotonic() + _SLICE
         try:
-            next(self._work)
-            while time.monotonic() < deadline:
+            with interrupts.patient():
                 next(self._work)
+                while time.monotonic() < deadline:
+                    next(self._work)
         except StopIteration as end:
             self._stage, self._trainer, self._work = end.value, None, None
         except BaseException:
@@ -275,3 +296,4 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
 
     def _claim(self, path: Path) -> None:
         checkpoint.claim(path, self._stage, self._model.encoding)
+        self._checkpoint = path.absolute()

@@ -13,22 +13,23 @@ from types import FrameType
 
 class _State(threading.local):
     holding = False
-    pending = False
+    pending = 0
+    patience = 0  # how many may wait even inside `allowed()`
 
 
 _state = _State()
 
 
 def _on_interrupt(number: int, frame: FrameType | None) -> None:
-    _state.pending = True
-    if not _state.holding:
+    _state.pending += 1
+    if not _state.holding and _state.pending > _state.patience:
         check()
 
 
 def check() -> None:
     """Raise the Ctrl-C that is waiting, if there is one."""
     if _state.pending:
-        _state.pending = False
+        _state.pending = 0
         raise KeyboardInterrupt
 
 
@@ -60,7 +61,18 @@ def allowed() -> Iterator[None]:
     was_holding = _state.holding
     try:
         _state.holding = False
-        check()
+        if _state.pending > _state.patience:
+            check()
         yield
     finally:
         _state.holding = was_holding
+
+
+@contextmanager
+def patient() -> Iterator[None]:
+    """Let only a second Ctrl-C strike inside `allowed()`, where that would lose a long step."""
+    before, _state.patience = _state.patience, 1
+    try:
+        yield
+    finally:
+        _state.patience = before

@@ -45,6 +45,12 @@ def check_workers(workers: Any) -> Workers:
     if workers is None or workers == "auto":
         return "auto"
     if isinstance(workers, futures.Executor):
+        context = getattr(workers, "_mp_context", None)
+        if context is not None and context.get_start_method() == "fork":
+            raise InputError(
+                "This Executor forks, and a forked process hangs once torch has run. Pass a number "
+                'of workers, or make it with mp_context=multiprocessing.get_context("spawn").'
+            )
         return workers
     if not isinstance(workers, int | float) and not hasattr(workers, "__index__"):
         raise InputError(

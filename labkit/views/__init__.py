@@ -61,7 +61,7 @@ def replay(source: Any, moves: Any = -1, *, state: State = None, review: bool = 
     scene: ReplayScene
     if _is_learner(source):
         if not (games := source.games):
-            raise InputError("This run holds no self-play games yet. Run an iteration first.")
+            raise InputError("This run holds no self-play games. run(1) plays some.")
         if not hasattr(moves, "opening"):
             moves = games[whole_number("The game's index", moves, -len(games), len(games) - 1)]
         scene = SelfPlayScene(source, moves)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from labkit.core.memory import Array
-from labkit.core.run import Run
 from labkit.games.protocol import State
-from labkit.games.referee import Referee
 from labkit.games.solver import solve_if_small
+from labkit.views.learner_scene import LearnerScene
 from labkit.views.overlays import percent, share_badges
 from labkit.views.parts import picture_frame, signed
-from labkit.views.scene import TRAINING_FRAME_SECONDS, Frame, Scene, fork_marks
+from labkit.views.scene import Frame, fork_marks
 
 if TYPE_CHECKING:
     from labkit.alphazero import AlphaZero
@@ -23,17 +22,13 @@ _CURVES = 4
 _VERDICTS = {1.0: "wins", 0.0: "draws", -1.0: "loses"}
 
 
-class FollowScene(Scene):
+class FollowScene(LearnerScene):
     """The prior over the board, and how it and the value moved. Play goes on to train."""
 
     kind = "follow"
-    unit = "iteration"
-    speeds = (1, 3, 10)
-    frame_seconds = TRAINING_FRAME_SECONDS
-    slow = True
 
     def __init__(self, zero: AlphaZero, state: State) -> None:
-        self._zero, self._referee = zero, Referee(zero.game)
+        super().__init__(zero)
         self._state = state = self._referee.running(state, "follow")
         self._actions, self._player = self._referee.legal(state), self._referee.player(state)
         self._opinions: dict[int, tuple[Array, float]] = {}  # by iteration: priors and value
@@ -41,11 +36,6 @@ class FollowScene(Scene):
         merits = solution.merits(state) if solution else {}
         self._right = [i for i, a in enumerate(merits) if merits[a] == max(merits.values())]
         self._exact = solution.value(state) if solution else None
-
-    @property
-    def runs(self) -> list[Run[Any, Any]]:
-        """The run."""
-        return [self._zero]
 
     def _ask(self) -> None:
         with self._zero.lock:

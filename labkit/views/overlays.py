@@ -52,6 +52,7 @@ def search_frame(referee: Referee, search: MCTS, overlay: str) -> Frame:
         meaning = f"average value for player {player}"
     elif overlay == "prior":
         badges, meaning = share_badges(spots, [*priors.values()]), f"player {player}'s prior"
+        meaning += ", with self-play's noise" * (search.settings.noise > 0)
     else:
         total = max(sum(visits.values()), 1)
         badges = share_badges(spots, [count / total for count in visits.values()])

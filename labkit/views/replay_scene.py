@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from labkit.core.errors import InputError
@@ -57,6 +57,21 @@ class ReplayScene(BoardScene):
         frame = super().frame()
         frame["tools"]["restart"] = False
         return frame
+
+
+class UnfinishedScene(ReplayScene):
+    """The moves so far of a game whose iteration is still in self-play."""
+
+    def __init__(self, zero: AlphaZero, moves: list[int], iteration: int) -> None:
+        super().__init__(zero.game, moves, learner=zero)
+        self._iteration = iteration
+
+    def _who(self, player: int) -> str:
+        return f"Net {self._iteration - 1}, in self-play"
+
+    def _sentences(self, mover: int | None) -> Iterator[str]:
+        yield from super()._sentences(mover)
+        yield f"The searches can be opened once iteration {self._iteration} has played its games."
 
 
 class SelfPlayScene(ReplayScene):

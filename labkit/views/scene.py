@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 Frame: TypeAlias = dict[str, Any]
 
 SLICE = 0.03  # seconds of work between two looks at the commands
-TRAINING_FRAME_SECONDS = 0.16  # more frames would take the cores from the training
 
 
 class Scene(ABC):

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from labkit.core.errors import InputError, whole_number
-from labkit.core.run import Run
 from labkit.games.referee import Referee
 from labkit.views.board_scene import BoardScene
 from labkit.views.follow_scene import FollowScene
+from labkit.views.learner_scene import LearnerScene
 from labkit.views.overlays import percent
 from labkit.views.parts import counted, picture_frame, result_words
-from labkit.views.replay_scene import ReplayScene, SelfPlayScene
-from labkit.views.scene import TRAINING_FRAME_SECONDS, Frame, Scene, fork_marks
+from labkit.views.replay_scene import SelfPlayScene, UnfinishedScene
+from labkit.views.scene import Frame, Scene, fork_marks
 from labkit.views.training_curves import TITLES, colour_of, training_curves
 
 if TYPE_CHECKING:
@@ -35,8 +35,10 @@ _DOING = {
 class _Board:
     """Follows one game, whose list of moves may still be growing."""
 
-    def __init__(self, referee: Referee, moves: list[int], *, at_end: bool = False) -> None:
-        self.referee, self.moves = referee, moves
+    def __init__(
+        self, referee: Referee, moves: list[int], iteration: int, *, at_end: bool = False
+    ) -> None:
+        self.referee, self.moves, self.iteration = referee, moves, iteration
         self.state, self.shown, self.since = referee.start(), 0, time.monotonic()
         while at_end and self.shown < len(moves):
             self._move()
@@ -62,25 +64,16 @@ class _Board:
         }
 
 
-class TrainingScene(Scene):
+class TrainingScene(LearnerScene):
     """Self-play on a few boards, the matches after one iteration, and the curves over all."""
 
     kind = "training"
-    unit = "iteration"
-    speeds = (1, 3, 10)
-    frame_seconds = TRAINING_FRAME_SECONDS
-    slow = True
 
     def __init__(self, zero: AlphaZero) -> None:
-        self._zero, self._referee = zero, Referee(zero.game)
+        super().__init__(zero)
         self._boards: list[_Board] = []
         self._recorded: int | None = None  # the iteration whose finished games the boards hold
         self._curves: tuple[int, list[Frame]] | None = None
-
-    @property
-    def runs(self) -> list[Run[Any, Any]]:
-        """The run."""
-        return [self._zero]
 
     def _games_of(self, iteration: int) -> Sequence[int]:
         """Where that iteration's games are in the replay window."""
@@ -89,13 +82,14 @@ class TrainingScene(Scene):
 
     def on_board(self, index: int) -> Scene:
         """Replay the game on one of the boards."""
-        zero, moves = self._zero, self._boards[index].moves
-        if not moves:
+        zero, board, status = self._zero, self._boards[index], self._zero.status
+        if not board.moves:
             raise InputError("No game has been played on this board yet. Press Play.")
-        games = zero.games
-        if (found := games.find(moves)) is not None:
-            return SelfPlayScene(zero, games[found])
-        return ReplayScene(zero.game, list(moves), learner=zero)  # its iteration isn't over
+        games = status.fresh if status and status.fresh else zero.games
+        for among in (games, zero.games):
+            if (found := among.find(board.moves, board.iteration)) is not None:
+                return SelfPlayScene(zero, among[found])
+        return UnfinishedScene(zero, list(board.moves), board.iteration)
 
     def on_replay(self, number: int) -> Scene:
         """Replay a game of the window, counting from 1 for the oldest."""
@@ -103,10 +97,7 @@ class TrainingScene(Scene):
         return SelfPlayScene(self._zero, games[whole_number("The game", number, 1, len(games)) - 1])
 
     def _net(self) -> Any:
-        kept = self._zero.kept
-        return self._zero.player(
-            iteration=max((i for i in kept if i <= self.step), default=kept[0])
-        )
+        return self._zero.player(iteration=self._net_on_screen())
 
     def on_challenge(self) -> Scene:
         """Play the net of the iteration on screen."""
@@ -121,19 +112,23 @@ class TrainingScene(Scene):
         """Follow the opening position. A board offers this for any other."""
         return FollowScene(self._zero, None)
 
-    def _update_boards(self, step: int, live: list[list[int]] | None) -> None:
-        if live or (live is not None and self._boards):
-            self._recorded, boards = None, self._boards[: len(live) or None]
-            self._boards = [
-                boards[i] if i < len(boards) and (boards[i].tick(live) or not live)
-                else _Board(self._referee, live[i])
-                for i in range(min(len(live), _BOARDS) or len(boards))
-            ]  # fmt: skip
-        elif self._recorded != step:
-            games = [self._zero.games[i].moves for i in self._games_of(step)[:_BOARDS]]
-            games = games if step else [[]] * _BOARDS
-            self._recorded = step
-            self._boards = [_Board(self._referee, moves, at_end=True) for moves in games]
+    def _show_live(self, games: list[list[int]], iteration: int) -> None:
+        """Each board sees its game out, and then takes up one of `games` if there are any."""
+        self._recorded = None
+        going = [board.tick(games) for board in self._boards]
+        for index, moves in enumerate(games[:_BOARDS]):
+            if index >= len(going) or not going[index]:
+                self._boards[index : index + 1] = [_Board(self._referee, moves, iteration)]
+        if games:
+            del self._boards[len(games) :]
+
+    def _show_recorded(self, step: int) -> None:
+        games = [self._zero.games[i].moves for i in self._games_of(step)[:_BOARDS]]
+        self._boards = [
+            _Board(self._referee, moves, step, at_end=True)
+            for moves in (games if step else [[]] * _BOARDS)
+        ]
+        self._recorded = step
 
     def frame(self) -> Frame:
         """The boards, the scores and the curves."""
@@ -142,9 +137,12 @@ class TrainingScene(Scene):
             step, status = self.step, zero.status if self._cursor is None else None
             if self._curves is None or self._curves[0] != zero.steps:
                 self._curves = zero.steps, training_curves(zero)
-            # Between two iterations the boards go on with the games that they have.
-            watching = self._cursor is None and self._recorded is None and self.moving
-            self._update_boards(step, status.games if status else [] if watching else None)
+            if status is not None and (status.games or self._boards):
+                self._show_live(status.games, step + 1)
+            elif self._cursor is None and self._recorded is None and self.moving and self._boards:
+                self._show_live([], step)  # between two iterations
+            elif self._recorded != step:
+                self._show_recorded(step)
             matches, own = zero.matches(step), self._games_of(step)
             return {
                 "step": step,
@@ -156,6 +154,7 @@ class TrainingScene(Scene):
                 else f"Self-play in iteration {step}"
                 if step
                 else "Self-play",
+                "net": self._net_on_screen(),
                 "window": len(zero.games),
                 "first_game": own[0] + 1 if own else 1,
                 "match_games": zero.settings_after(max(step - 1, 0)).match_games,

@@ -1,5 +1,6 @@
 """Stopping, in every way, and going on; and the same run on any workers."""
 
+import signal
 import subprocess
 import sys
 import threading
@@ -119,7 +120,7 @@ def test_a_checkpoint_of_another_board_is_neither_loaded_nor_overwritten(path):
         AlphaZero(other, **TINY).run(1, checkpoint=path)
     assert path.read_bytes() == before
     MCTS(GAME).save(path)
-    with pytest.raises(LabkitError, match="kind 'mcts'"):
+    with pytest.raises(LabkitError, match="holds a run of the kind 'mcts'"):
         AlphaZero(GAME, **TINY).run(1, checkpoint=path)
     AlphaZero(NetNim(10), **TINY).save(path)
     with pytest.raises(LabkitError, match=r"shape \(11,\), not of .* shape \(8,\)"):
@@ -131,6 +132,39 @@ def test_starting_again_keeps_a_copy_of_a_longer_run(path):
     with pytest.warns(UserWarning, match=r"copied to run\.iteration-3\.labkit"):
         AlphaZero(GAME, **TINY).run(1, checkpoint=path)
     assert same_history(labkit.load(path.with_name("run.iteration-3.labkit")), longer)
+
+
+def test_no_other_work_is_lost_under_a_checkpoints_name(path):
+    with pytest.warns(UserWarning, match="not this run's past"):
+        runs = [AlphaZero(GAME, seed=s, **TINY).run(1).run(1, checkpoint=path) for s in range(3)]
+    names = ["run.iteration-2.labkit", "run.iteration-2-2.labkit", "run.labkit"]
+    assert all(map(same_history, runs, (labkit.load(path.with_name(name)) for name in names)))
+    labkit.load(path, device="cpu").run(1).run(1, checkpoint=path)  # its own past needs no copy
+    assert len([*path.parent.iterdir()]) == 3
+    with pytest.raises(LabkitError, match="holds a whole run"):
+        runs[0].export(path)
+    with pytest.raises(LabkitError, match="Will not save over"):
+        AlphaZero(DotsAndBoxes(1, 2)).save(path)
+    path.write_text("game_size: 3")
+    with pytest.raises(LabkitError, match="no whole labkit file"):
+        runs[0].run(1, checkpoint=path)
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_one_ctrl_c_keeps_the_iteration_under_way(presses):
+    class Pressing(NetNim):
+        calls = 0
+
+        def encode(self, state):
+            self.calls += 1
+            for _ in range(presses * (self.calls == 300)):
+                signal.raise_signal(signal.SIGINT)
+            return super().encode(state)
+
+    zero = AlphaZero(Pressing(), **TINY | {"games": 200})
+    with pytest.raises(KeyboardInterrupt):
+        zero.run(1)
+    assert (zero.steps, zero.status is not None) == (0, presses == 1)
 
 
 def test_an_export_has_the_net_and_the_history_alone(path):

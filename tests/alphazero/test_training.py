@@ -18,7 +18,9 @@ from labkit.games import (
     TicTacToe,
     match,
 )
-from tests.toys import TINY, Endless, NetNim, Nim, same_history
+from tests.toys import TINY, Endless, NetNim, Nim, Plain, same_history
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*no effect with")  # cases share their settings
 
 QUICK = {"games": 256, "batches": 150, "opponents": (), "workers": 1, "hidden_layers": (64, 64)}
 
@@ -187,3 +189,32 @@ def test_cuda_without_a_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     with pytest.raises(LabkitError, match=r'device="cuda" was asked for.*no CUDA GPU'):
         AlphaZero(TicTacToe(), device="cuda")
+
+
+def test_a_network_may_mask_illegal_moves():
+    class Masking(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = nn.Linear(18, 10)
+
+        def forward(self, encoded):
+            heads, taken = self.layer(encoded.flatten(1)), encoded.reshape(-1, 2, 9).sum(1) > 0
+            return heads[:, :9].masked_fill(taken, -torch.inf), heads[:, 9].tanh()
+
+    assert 0 < AlphaZero(TicTacToe(), network=Masking(), **TINY).step().policy_loss < 3
+
+
+def test_a_games_symmetries_are_checked():
+    right = Plain(TicTacToe())
+    right.encode, right.num_actions = TicTacToe().encode, 9
+    right.symmetries = TicTacToe().symmetries
+    AlphaZero(right, **TINY)
+    wrong = NetNim(10)
+    wrong.symmetries = [(range(4), range(11)), ([0, 3, 2, 1], range(10, -1, -1))]
+    with pytest.raises(LabkitError, match=r"symmetries\[1\] is no symmetry"):
+        AlphaZero(wrong, **TINY)
+
+
+def test_settings_that_would_do_nothing_are_named():
+    with pytest.warns(UserWarning, match='channels, noise: no effect with network="symmetric"'):
+        AlphaZero(NetNim(), rule="gumbel", noise=0.5, channels=8)

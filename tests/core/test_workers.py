@@ -1,9 +1,10 @@
+import multiprocessing
 import os
 import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 
 import psutil
@@ -11,7 +12,7 @@ import pytest
 
 from labkit import LabkitError
 from labkit.core import workers
-from labkit.core.workers import Shards, finish
+from labkit.core.workers import Shards, check_workers, finish
 from labkit.games import AlphaBetaPlayer, DotsAndBoxes, match
 from labkit.search import MCTSPlayer
 
@@ -100,3 +101,13 @@ def test_a_match_is_the_same_whoever_plays_it():
 def test_bad_workers(bad):
     with pytest.raises(LabkitError, match="workers must be"):
         workers.check_workers(bad)
+
+
+def test_an_executor_that_forks_is_refused():
+    def pool(method):
+        return ProcessPoolExecutor(1, mp_context=multiprocessing.get_context(method))
+
+    with pool("spawn") as spawning:
+        assert check_workers(spawning) is spawning
+    with pool("fork") as forking, pytest.raises(LabkitError, match="spawn"):
+        check_workers(forking)

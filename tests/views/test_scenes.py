@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+import labkit
 from labkit import LabkitError
 from labkit.alphazero import AlphaZero
 from labkit.games import ConnectFour, DotsAndBoxes, Picture, RandomPlayer, TicTacToe
@@ -14,6 +15,7 @@ from labkit.views import follow, play, replay, show, widget
 from labkit.views.board_scene import BoardScene
 from labkit.views.follow_scene import FollowScene
 from labkit.views.parts import picture_frame
+from labkit.views.replay_scene import SelfPlayScene
 from labkit.views.training_scene import TrainingScene
 from labkit.views.tree_scene import TreeScene
 from tests.toys import TINY, NetNim, Nim, jittery, scrambled
@@ -158,3 +160,19 @@ def test_a_learner_makes_frames_and_figures_at_every_moment(game, tmp_path):
     for view in (show(zero), follow(zero), replay(zero, review=True)):
         view.figure().savefig(tmp_path / "figure.png")
     assert replay(zero, 0).moves == zero.games[0].moves
+
+
+def test_a_board_of_the_dashboard_opens_its_own_game_and_play_saves(tmp_path):
+    zero = AlphaZero(NetNim(2), **TINY).run(1, checkpoint=tmp_path / "run")  # two possible games
+    scene = TrainingScene(zero.fork(batches=100).run(0, checkpoint=tmp_path / "run"))
+    while not (status := scene.runs[0].status) or status.phase == "self-play":
+        scene.forward(1)
+    scene.frame()
+    assert scene.on_board(0).frame()["seats"][0] == "Net 1, in self-play"
+    assert isinstance(scene.on_board(0), SelfPlayScene)
+    while scene.step < 2:
+        scene.forward(1)
+    assert labkit.load(tmp_path / "run", game=zero.game).steps == 2
+    scene.on_seek(1)
+    scene.frame()
+    assert scene.on_board(0).frame()["seats"][0] == "Net 0, in self-play"

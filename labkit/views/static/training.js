@@ -73,10 +73,11 @@ export function trainingScene(send) {
   const scores = html("div", { class: "lk-fill lk-table" });
   let scoresDrawn = "";
   const curves = plots(send);
+  const challenge = html("button", { onclick: () => send("challenge") });
   const tools = html(
     "div",
     { class: "lk-tools" },
-    html("button", { onclick: () => send("challenge") }, "Play this net"),
+    challenge,
     html("button", { onclick: () => send("follow") }, "Follow the first move"),
   );
   const main = html(
@@ -102,6 +103,7 @@ export function trainingScene(send) {
       shown.forEach((board, index) => board.draw(frame.boards[index]));
       if (!shown.length || row.childElementCount !== shown.length || row.contains(gone))
         row.replaceChildren(...(shown.length ? shown.map((board) => board.element) : [gone]));
+      put(challenge, `Play net ${frame.net}`);
       picker.hidden = !frame.window;
       Object.assign(number, { max: frame.window, placeholder: frame.first_game });
       put(count, `of ${whole(frame.window)}`);
