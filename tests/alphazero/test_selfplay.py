@@ -53,7 +53,7 @@ def test_the_search_behind_each_move_is_built_again(network, rule):
                 )
             new = 20 if record.iteration == 1 else 9
             assert any(sum(search.visits.values()) > new for search in searches), "subtree reuse"
-    with pytest.warns(UserWarning, match="differ a little"):
+    with pytest.warns(UserWarning, match="differ from those"):
         list(zero.searches(record._replace(seed=5)))
 
 

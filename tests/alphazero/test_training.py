@@ -20,8 +20,6 @@ from labkit.games import (
 )
 from tests.toys import TINY, Endless, NetNim, Nim, Plain, same_history
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*no effect with")  # cases share their settings
-
 QUICK = {"games": 256, "batches": 150, "opponents": (), "workers": 1, "hidden_layers": (64, 64)}
 
 
