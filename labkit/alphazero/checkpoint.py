@@ -92,10 +92,6 @@ def check_holds_no_games(path: Path) -> None:
         raise InputError(f"Will not export over {path}: it holds a whole run. Name another file.")
 
 
-def _course(data: dict[str, Any]) -> list[int]:
-    return [report["crc32"] for report in data["reports"]]
-
-
 def claim(path: Path, stage: Stage, encoding: Encoding) -> None:
     """Refuse a file that holds something else, and copy aside all but this run's own past."""
     if not path.exists() or not path.stat().st_size:
@@ -105,8 +101,8 @@ def claim(path: Path, stage: Stage, encoding: Encoding) -> None:
         what = f"holds a run of the kind {data['kind']!r}" if data else "is no whole labkit file"
         raise InputError(f"Will not save over {path}: it {what}. Name another file.")
     check_same_game(path, encoding)
-    theirs = _course(data)
-    if theirs != _course(dump(stage, encoding).data)[: len(theirs)]:
+    theirs = [report["crc32"] for report in data["reports"]]
+    if theirs != [report.checksum for report in stage.reports[: len(theirs)]]:
         endings = (f".iteration-{len(theirs)}{f'-{n}' * (n > 1)}{path.suffix}" for n in count(1))
         names = (path.with_name(path.stem + ending) for ending in endings)
         shutil.copyfile(path, aside := next(name for name in names if not name.exists()))

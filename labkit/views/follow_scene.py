@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -100,10 +101,11 @@ class FollowScene(LearnerScene):
         lines: list[Frame] = [{"name": "net", "colour": "exploit", "y": values}]
         if self._exact is not None:
             lines.append(
-                {"name": "exact", "colour": "ink", "y": [self._worth()] * len(x), "dashed": True}
+                {"name": "exact", "colour": "ink", "y": [self._worth] * len(x), "dashed": True}
             )
         return {"title": f"The value for player {self._player}", "lines": lines, "range": [-1, 1]}
 
+    @cached_property
     def _worth(self) -> float:
         """The exact value on the net's scale, where the lead counts too."""
         referee, state, margin = self._referee, self._state, self._zero.settings.margin

@@ -85,10 +85,9 @@ class TrainingScene(LearnerScene):
         zero, board, status = self._zero, self._boards[index], self._zero.status
         if not board.moves:
             raise InputError("No game has been played on this board yet. Press Play.")
-        games = status.fresh if status and status.fresh else zero.games
-        for among in (games, zero.games):
-            if (found := among.find(board.moves, board.iteration)) is not None:
-                return SelfPlayScene(zero, among[found])
+        games = status.fresh if status and board.iteration > zero.steps else zero.games
+        if games and (found := games.find(board.moves, board.iteration)) is not None:
+            return SelfPlayScene(zero, games[found])
         return UnfinishedScene(zero, list(board.moves), board.iteration)
 
     def on_replay(self, number: int) -> Scene:
