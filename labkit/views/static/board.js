@@ -213,7 +213,8 @@ export function boardScene(send) {
       const chosen = frame.step !== stepDrawn && search.querySelector(".lk-chosen");
       search.scrollTop = scrolled;
       if (chosen)
-        search.scrollTop += chosen.getBoundingClientRect().top - search.getBoundingClientRect().top;
+        search.scrollTop +=
+          chosen.getBoundingClientRect().top - search.children[0].getBoundingClientRect().bottom;
       stepDrawn = frame.step;
       put(
         moves,

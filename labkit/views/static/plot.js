@@ -45,7 +45,7 @@ export function plot(send) {
     const tick = (/** @type {number} */ value) =>
       data.percent ? `${Math.round(100 * value)}%` : brief(value);
     const [width, height] = sizeOf(area);
-    const [left, right] = [36, width - 8 - 8.4 * longest];
+    const [left, right] = [36, width - Math.max(14, 8 + 8.4 * longest)];
     const [top, bottom] = [6, height - 28];
     const last = Math.max(x[x.length - 1], x[0] + 1);
     const across = scale(x[0], last, left, right);

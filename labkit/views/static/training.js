@@ -51,7 +51,7 @@ export function trainingScene(send) {
   const sentence = html("p", { class: "lk-sentence" });
   const boardsTitle = html("span", { class: "lk-title" });
   const row = html("div", { class: "lk-games" });
-  const gone = html("p", { class: "lk-muted" }, "The run no longer holds these games.");
+  const gone = html("p", { class: "lk-muted" }, "These games are not in the replay window.");
   /** @type {ReturnType<typeof smallBoard>[]} */
   const boards = [];
   const number = html("input", { type: "number", min: 1, "aria-label": "Game" });
