@@ -3,11 +3,12 @@
 import math
 import statistics
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from labkit.core.errors import InputError, brief, suggest
 from labkit.games import DotsAndBoxes, solve
-from labkit.search import MCTS, Bandit, Option
+from labkit.search import MCTS, Bandit, Moment, Option
 
 __all__ = ["ENDGAME", "check"]
 
@@ -118,6 +119,28 @@ def _policy_loss(loss: Callable[[Any, Any], Any]) -> Verdict:
     return Verdict(False, f"your loss is {float(given):.4f}, and it should be {wanted:.4f}.{hint}")
 
 
+def _credit(credit: Callable[[int, float], Any]) -> Verdict:
+    for mover, outcome in ((0, 1.0), (1, 1.0), (1, -1.0), (0, -1.0), (1, 0.0)):
+        if (given := credit(mover, outcome)) in (None, ...):
+            return _UNANSWERED
+        if given != (wanted := ((1 - 2 * mover) * outcome + 1) / 2):
+            return Verdict(False, f"credit({mover}, {outcome}) gave {given}, not {wanted}.")
+    return Verdict(True, "a win counts 1 for its winner, a draw ½ and a loss 0.")
+
+
+def _breakpoint(condition: Callable[[Moment], Any]) -> Verdict:
+    game = DotsAndBoxes(2, 2)
+    trace = MCTS(game, game.after("b1", "a2", "d5", "e4", "c2")).run(150).trace
+    for step in range(1, 151):
+        movers = [game.player(trace.state(node)) for node in trace.path(step)[:-1]]
+        wanted, given = any(a == b for a, b in pairwise(movers)), condition(trace.moment(step))
+        if given is None or given is ...:
+            return _UNANSWERED
+        if bool(given) != wanted:
+            return Verdict(False, f"it gave {given} where the players who chose were {movers}.")
+    return Verdict(True, "it holds exactly where a player chose twice in a row.")
+
+
 _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "bonus": _ucb1_bonus,
     "tune c": _tune_c,
@@ -125,6 +148,8 @@ _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "best line": _winning_line,
     "value targets": _value_targets,
     "policy loss": _policy_loss,
+    "credit": _credit,
+    "extra turn": _breakpoint,
 }
 
 

@@ -2,12 +2,25 @@
 
 from typing import Any
 
-from labkit.core.errors import optional_import
+from labkit.core.errors import LabkitError, optional_import
+
+
+def views() -> Any:
+    """The package of views."""
+    return optional_import(
+        "labkit.views", purpose="A view", packages="anywidget ipywidgets matplotlib"
+    )
 
 
 def show(thing: object) -> Any:
     """The live view of `thing`."""
-    views = optional_import(
-        "labkit.views", purpose="A view", packages="anywidget ipywidgets matplotlib"
-    )
-    return views.show(thing)
+    return views().show(thing)
+
+
+def bundle(thing: Any, options: dict[str, Any]) -> Any:
+    """What a notebook displays for something that has `show()`."""
+    try:
+        view = thing.show()
+    except LabkitError:  # being last in a cell is no reason for an error
+        return {"text/plain": repr(thing)}
+    return view._repr_mimebundle_(**options)

@@ -4,6 +4,8 @@ import json
 import os
 import secrets
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -68,17 +70,18 @@ def writable(path: PathLike) -> Path:
     return target
 
 
-def write(path: PathLike, saved: Saved) -> None:
-    """Write beside `path`, then rename: a crash leaves the old file or the new, never a mix."""
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A draft to write, which then takes the place of `path`.
+
+    A crash leaves the old file or the new, never a mix.
+    """
     target = writable(path)
-    text = json.dumps(saved.data)
-    arrays = {name: np.asarray(array, order="C") for name, array in saved.arrays.items()}
-    header = {"labkit": str(FORMAT), "data": text, "crc32": _checksum(text, arrays)}
     draft = target.with_name(f".labkit-{secrets.token_hex(6)}.tmp")
     try:
         draft.touch()
         usual = draft.stat().st_mode
-        save_file(arrays, draft, header)
+        yield draft
         draft.chmod(usual)  # safetensors makes a file that only its owner can read
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
@@ -91,12 +94,31 @@ def write(path: PathLike, saved: Saved) -> None:
         draft.unlink(missing_ok=True)
 
 
+def write(path: PathLike, saved: Saved) -> None:
+    """Save a run's data and arrays."""
+    text = json.dumps(saved.data)
+    arrays = {name: np.asarray(array, order="C") for name, array in saved.arrays.items()}
+    header = {"labkit": str(FORMAT), "data": text, "crc32": _checksum(text, arrays)}
+    with replacing(path) as draft:
+        save_file(arrays, draft, header)
+
+
 def existing(path: PathLike) -> Path:
     """`path`, which must be a file."""
     source = _as_path(path)
     if not source.is_file():
         raise InputError(f"There is no file {source}.")
     return source
+
+
+def is_json_lines(path: PathLike) -> bool:
+    """Whether a file is a trace in text, by its name or its first line."""
+    source = existing(path)
+    try:
+        with source.open("rb") as file:
+            return source.suffix.lower() == ".jsonl" or b'"labkit_trace"' in file.read(4096)
+    except OSError as error:
+        raise InputError(f"Could not read {source}: {error}.") from error
 
 
 def read_data(path: Path) -> dict[str, Any] | None:

@@ -28,7 +28,7 @@ def cache_folder() -> Path:
     stale. The folder is the user's, so a read-only install caches too.
     """
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].glob("*/*.py")):
+    for path in sorted(Path(__file__).parents[1].glob("*/**/*.py")):
         source = path.read_bytes()
         if b"@kernel" in source or b"@inlined" in source:
             digest.update(source)

@@ -32,10 +32,12 @@ def load(path: PathLike, **code: Any) -> Any:
     """Open a saved run, ready to go on where it stopped.
 
     Files hold no code. Pass a game, evaluator or rule of your own again, under the name of
-    its argument: `load(path, game=my_game)`.
+    its argument: `load(path, game=my_game)`. A trace in JSON Lines opens too.
     """
     from labkit.core import files
 
+    if files.is_json_lines(path):
+        return import_module("labkit.search").read_trace(path, **code)
     saved = files.read(path)
     try:
         return run_class(saved.data["kind"])._revive(saved, code)

@@ -4,7 +4,6 @@ import inspect
 import math
 import threading
 import time
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,12 +12,13 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from labkit.core import display, files, interrupts
-from labkit.core.errors import InputError, LabkitError, brief, suggest, whole_number
+from labkit.core.errors import InputError, brief, suggest, whole_number
 from labkit.core.files import PathLike, Saved
 from labkit.core.lock import TurnLock
 from labkit.core.memory import Array
 from labkit.core.progress import Progress
 from labkit.core.settings import Settings
+from labkit.core.watchers import Watchers
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 RecordT = TypeVar("RecordT")
@@ -45,7 +45,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
             type(self).__name__, settings, self._arguments()
         )
         self._changes: list[Change] = []
-        self._watchers: list[weakref.WeakMethod[Callable[[], None]]] = []
+        self._watchers = Watchers()
         self.lock = TurnLock()  # hold it to read several things from the same step
 
     @classmethod
@@ -240,17 +240,14 @@ class Run(ABC, Generic[SettingsT, RecordT]):
 
     def watch(self, method: Callable[[], None]) -> None:
         """Call a bound `method` after each piece of work, for as long as its object lives."""
-        alive = [watcher for watcher in self._watchers if watcher() not in (None, method)]
-        self._watchers = [*alive, weakref.WeakMethod(method)]
+        self._watchers.add(method)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
         """Wrap each change to the run: one thread at a time, no Ctrl-C, and watchers told."""
         with interrupts.held(), self.lock:
             yield
-        for watcher in self._watchers:
-            if (method := watcher()) is not None:
-                method()
+        self._watchers.tell()
 
     def _snapshot(self) -> Saved:
         with self.lock:
@@ -288,11 +285,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
             return self._revive, (self._snapshot(), self._code())
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        try:
-            view = self.show()
-        except LabkitError:  # being last in a cell is no reason for an error
-            return {"text/plain": repr(self)}
-        return view._repr_mimebundle_(**options)
+        return display.bundle(self, options)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} after {self.steps:,} {self.unit}{'s' * (self.steps != 1)}>"

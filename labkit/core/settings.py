@@ -11,16 +11,10 @@ from labkit.core.errors import InputError, brief, suggest
 MAX_SEED = 2**62
 
 
-class Settings(BaseModel):
-    """Subclasses add fields, and name those that a fork cannot change."""
+class Checked(BaseModel):
+    """Keyword arguments that are checked once, with errors in plain words."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    seed: int = Field(default=0, ge=0, le=MAX_SEED)
-
-    def structural(self) -> set[str]:
-        """The settings that give a run its shape, and so stay fixed in a fork."""
-        return set()
 
     @classmethod
     def check(cls, owner: str, values: Mapping[str, Any], others: Iterable[str] = ()) -> Self:
@@ -51,3 +45,13 @@ class Settings(BaseModel):
         if problem["type"] == "literal_error" and all(isinstance(each, str) for each in choices):
             return f"{owner} has no {name} {brief(value)}. {suggest(str(value), choices)}"
         return f"{owner} cannot take {brief(value)} for {name}: {reason[0].lower()}{reason[1:]}."
+
+
+class Settings(Checked):
+    """Subclasses add fields, and name those that a fork cannot change."""
+
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+
+    def structural(self) -> set[str]:
+        """The settings that give a run its shape, and so stay fixed in a fork."""
+        return set()

@@ -129,9 +129,9 @@ def solve(game: Any, state: State = None, *, max_states: int | None = None) -> S
     return MemoSolution(referee.game, state, max_states)
 
 
-def _try_to_solve(game: Any) -> Solution | None:
+def _try_to_solve(game: Any, state: State) -> Solution | None:
     try:
-        solution: Solution = solve(game, max_states=None if _has_table(game) else _SMALL)
+        solution: Solution = solve(game, state, max_states=None if _has_table(game) else _SMALL)
     except LabkitError:  # too large, or endless; a fault in the game shows when it is played
         return None
     return solution
@@ -140,6 +140,6 @@ def _try_to_solve(game: Any) -> Solution | None:
 _remembered = lru_cache(maxsize=4)(_try_to_solve)
 
 
-def solve_if_small(game: Any) -> Solution | None:
-    """The solution, if about a second finds it."""
-    return (_remembered if is_compiled(game) else _try_to_solve)(game)
+def solve_if_small(game: Any, state: State = None) -> Solution | None:
+    """The solution from `state` on, if about a second finds it."""
+    return (_remembered if is_compiled(game) else _try_to_solve)(game, state)

@@ -4,7 +4,7 @@ import dataclasses
 from numbers import Integral
 from typing import Any
 
-from labkit.core.errors import InputError, brief
+from labkit.core.errors import InputError, brief, suggest
 from labkit.games.compiled import CompiledGame, Position
 from labkit.games.connect_four import ConnectFour
 from labkit.games.dots_and_boxes import DotsAndBoxes
@@ -23,6 +23,20 @@ def dump_game(game: Any) -> dict[str, Any] | None:
     if type(game) is OpenSpielGame:
         return {"name": "openspiel", "arguments": {"game": str(game.raw)}}
     return None
+
+
+def check_game(given: str | dict[str, Any] | None) -> dict[str, Any] | None:
+    """A game as a person names it in a file, in the form that `restore_game` takes."""
+    if given is None:
+        return None
+    data: dict[str, Any] = {"name": given} if isinstance(given, str) else given
+    name, kinds = str(data.get("name")), _BUILT_IN | {"openspiel": OpenSpielGame}
+    if name not in kinds:
+        raise InputError(f"there is no game {name!r}. {suggest(name, kinds)}")
+    try:
+        return dump_game(kinds[name](**data.get("arguments", {})))
+    except TypeError as error:
+        raise InputError(f'the "arguments" do not fit the game {name}: {error}.') from None
 
 
 def restore_game(data: dict[str, Any] | None, given: Any) -> Game:

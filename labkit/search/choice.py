@@ -7,15 +7,18 @@ from typing import Self
 
 from labkit.core.memory import Array
 from labkit.games.protocol import Action
-from labkit.search.custom import Terms
+from labkit.search.custom import EXCLUDED, Terms
 from labkit.search.rules import N, P, Q
+
+UNTRIED = "untried"  # the term of a move that a recorded search has given no terms yet
 
 
 @dataclass(frozen=True, repr=False)
 class Choice:
     """Every legal move has a score, the sum of its terms. The highest won; ties go to the first.
 
-    All numbers are those from just before the choice, and from the chooser's side.
+    All numbers are those from just before the choice, and from the chooser's side. Where the terms
+    are `reconstructed`, they are labkit's guess at another search's, and the highest may have lost.
     """
 
     action: Action
@@ -25,9 +28,10 @@ class Choice:
     priors: dict[Action, float]
     means: dict[Action, float]
     names: dict[Action, str]
-    rule: str  # "hand" if a person chose, whatever the scores
+    rule: str  # "hand" if a person chose, and "unknown" if only the visits are known
     node: int = 0
     player: int = 0
+    reconstructed: bool = False
 
     @classmethod
     def of(
@@ -40,6 +44,7 @@ class Choice:
         rule: str,
         node: int = 0,
         player: int = 0,
+        reconstructed: bool = False,
     ) -> Self:
         """Read a choice off a rule's table and terms."""
 
@@ -57,25 +62,34 @@ class Choice:
             rule,
             node,
             player,
+            reconstructed,
         )
 
     @property
     def why(self) -> str:
         """One sentence in plain words."""
-        return f"Chose {self.names[self.action]}: {self.reason}."
+        label = " (reconstructed)" * self.reconstructed
+        return f"Chose {self.names[self.action]}{label}: {self.reason}."
 
     @property
     def reason(self) -> str:
         """The sentence, after its colon."""
-        chosen, scores = self.action, self.scores
-        others = [action for action in scores if action != chosen]
+        chosen, scores, excluded = self.action, self.scores, self.terms.get(EXCLUDED, {})
+        others = [action for action in scores if action != chosen and not excluded.get(action)]
         if self.rule == "hand":
             return "it was picked by hand"
+        if self.rule == "unknown":
+            return "no move has more visits"
         if not others:
-            return "it is the only option"
+            return "this fork excludes the other moves" if excluded else "it is the only option"
+        if any(map(math.isnan, scores.values())):
+            return "a score is NaN, and every comparison with NaN is false"
         rival = max(others, key=scores.__getitem__)
+        if scores[rival] > scores[chosen]:
+            pair = _pair(scores[rival], scores[chosen])
+            return f"by these scores it should have been {self.names[rival]} {pair}"
         tied = sum(scores[action] == scores[chosen] for action in others)
-        if scores[chosen] == math.inf and self.rule != "custom":
+        if scores[chosen] == math.inf and (self.rule != "custom" or UNTRIED in self.terms):
             if self.rule == "epsilon" and self.visits[chosen]:
                 return "the coin came up “explore”, and this arm was drawn at random"
             if self.rule == "discounted" and (self.visits[chosen] or self.means[chosen]):
@@ -83,7 +97,9 @@ class Choice:
             rest = f" ({tied} more waiting)" if tied else ""
             return f"it has never been tried, so its bonus is infinite{rest}"
         if tied:
-            return f"it ties with {tied} more at {number(scores[chosen])}, and ties go to the first"
+            first = max(scores, key=scores.__getitem__) == chosen and not self.reconstructed
+            rest = ", and ties go to the first" * first
+            return f"it ties with {tied} more at {number(scores[chosen])}{rest}"
         if self.rule == "gumbel" and scores[rival] == -math.inf:
             return "it is the only move still due a visit in this round of halving"
         if self.rule == "thompson":
@@ -137,7 +153,7 @@ class Choice:
 
 def number(value: float, digits: int = 2) -> str:
     """A number as the sentences write it."""
-    return f"{value:z.{digits}f}".replace("inf", "∞").replace("-", "−")
+    return f"{value:z.{digits}f}".replace("inf", "∞").replace("-", "−").replace("nan", "NaN")
 
 
 def digits_apart(first: float, second: float, most: int = 6) -> int:

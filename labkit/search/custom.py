@@ -14,6 +14,8 @@ from labkit.core.memory import Array, Log
 from labkit.games.protocol import Action
 from labkit.search.rules import N, P, Q
 
+EXCLUDED = "excluded"  # the term of a root move that a fork has ruled out
+
 
 class Option(NamedTuple):
     """What a rule is told about one move or arm."""
@@ -41,6 +43,13 @@ class Terms(NamedTuple):
         """Each option's terms, added in order."""
         total: Array = sum(self.values, np.zeros(self.values.shape[1]))
         return total
+
+    def barring(self, barred: Array) -> "Terms":
+        """With one more term, which puts the options that are `barred` out of the running."""
+        if not barred.any():
+            return self
+        values = np.where(barred & (self.values == math.inf), 0.0, self.values)
+        return Terms((*self.names, EXCLUDED), np.vstack([values, np.where(barred, -math.inf, 0)]))
 
     def winner(self) -> int:
         """The first option with the highest score."""
@@ -123,14 +132,20 @@ class TermLog:
             self._entries.keep(1)
             self._values.keep(values.size)
 
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def entry(self, index: int) -> Terms:
+        """One choice, by its place among all."""
+        _, label, start, options = self._entries.rows[index].item()
+        names = list(self._names)[label]
+        values = self._values.rows[start : start + len(names) * options]
+        return Terms(names, values.reshape(-1, options).copy())
+
     def at(self, step: int) -> list[Terms]:
         """The choices of one step."""
         first, last = np.searchsorted(self._entries.rows["step"], [step, step + 1])
-        found, labels = [], list(self._names)
-        for _, label, start, options in self._entries.rows[first:last].tolist():
-            values = self._values.rows[start : start + len(labels[label]) * options]
-            found.append(Terms(labels[label], values.reshape(-1, options).copy()))
-        return found
+        return [self.entry(index) for index in range(first, last)]
 
     def truncate(self, step: int) -> None:
         """Forget the steps after `step`."""

@@ -1,16 +1,19 @@
 """Monte Carlo tree search as a run: one step is one simulation."""
 
-from typing import Any, NamedTuple
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from labkit.core import interrupts
-from labkit.core.errors import InputError
+from labkit.core.errors import InputError, whole_number
 from labkit.core.files import Saved
 from labkit.core.memory import Array, Log
-from labkit.core.run import Run
+from labkit.core.run import Change, Run
 from labkit.games.protocol import Action, Game, State, index_of
 from labkit.games.referee import Referee
+from labkit.search import store
 from labkit.search.custom import Rule, TermLog
 from labkit.search.driver import Driver, Root, new_log
 from labkit.search.evaluation import Evaluator
@@ -18,6 +21,8 @@ from labkit.search.mcts_trace import MCTSTrace
 from labkit.search.python_walker import Place
 from labkit.search.settings import MCTSSettings, split_rule
 from labkit.search.tree import ROOT_MOVE, SIMULATION
+
+_NO_MOVE: Any = object()  # None may be an action
 
 
 class Simulation(NamedTuple):
@@ -58,6 +63,7 @@ class MCTS(Run[MCTSSettings, Simulation]):
         state = referee.running(state, "search for")
         self._set_up(Driver.plant(referee, [state], evaluator, function, self.settings), new_log())
         self._note_root(Place.of(referee, state))
+        self._bar()
 
     def _set_up(self, driver: Driver, log: Log) -> None:
         self._driver, self._log = driver, log
@@ -155,7 +161,54 @@ class MCTS(Run[MCTSSettings, Simulation]):
                 after = place.after(referee, slot)
             self._driver.advance(np.array([slot]), keep=self.settings.trace)
             self._note_root(after)
+            if barred := self.settings.barred:
+                self._changes.append(Change(self.steps, {"barred": barred}, {"barred": []}))
+                self._settings = self.settings.model_copy(update={"barred": []})
         return self
+
+    def fork(
+        self,
+        *,
+        at: int | None = None,
+        force: Action = _NO_MOVE,
+        exclude: Iterable[Action] | None = None,
+        **settings: Any,
+    ) -> Self:
+        """An independent copy from step `at`, by default the latest, with settings changed.
+
+        `force` makes it search one root move alone, and `exclude` all but those listed; `[]` frees
+        them all. Either holds until `advance`, and replaces what an earlier fork asked for.
+        """
+        with self.lock:
+            if force is not _NO_MOVE or exclude is not None:
+                step = self.steps if at is None else whole_number("at", at, 0, self.steps)
+                settings["barred"] = self._slots_to_bar(self._root_after(step), force, exclude)
+            return super().fork(at=at, **settings)
+
+    def _root_after(self, step: int) -> Root:
+        return self._roots[bisect_right(self._roots, step, key=lambda root: root.step) - 1]
+
+    def _slots_to_bar(self, root: Root, force: Action, exclude: Any) -> list[int]:
+        state, actions = root.place
+        name = self._driver.referee.namer(state)
+        if force is not _NO_MOVE and exclude is not None:
+            raise InputError("Give force= or exclude=, not both.")
+        if exclude is None:
+            return sorted(set(range(len(actions))) - {index_of(force, actions, name)})
+        is_one = isinstance(exclude, str) or not isinstance(exclude, Iterable)
+        moves = (
+            [exclude] if is_one or (isinstance(exclude, tuple) and exclude in actions) else exclude
+        )
+        return sorted({index_of(action, actions, name) for action in moves})
+
+    def _bar(self) -> None:
+        barred, slots = self.settings.barred, set(range(len(self._roots[-1].place.actions)))
+        if barred and not set(barred) < slots:
+            raise InputError(
+                f"At least one of the root's {len(slots)} moves must be left to search, and only "
+                "those can be excluded."
+            )
+        store.bar(self._driver.trees, barred)
 
     def _reserve(self, steps: int | None) -> None:
         self._log.room(self._driver.reserve(steps, SIMULATION.itemsize))
@@ -165,6 +218,7 @@ class MCTS(Run[MCTSSettings, Simulation]):
 
     def _retune(self) -> None:
         self._driver.tune(self.settings)
+        self._bar()
 
     def _record(self) -> Simulation:
         root, (value, _, depth, slot) = self._roots[-1], self._log.rows[-1].item()
@@ -224,6 +278,7 @@ class MCTS(Run[MCTSSettings, Simulation]):
             sound & ((rows["leaf"] > 0) & (rows["leaf"] < size) | (not self.settings.trace))
         ):
             raise InputError("its log names nodes or moves that its tree lacks.")
+        self._bar()
 
     def _rewind(self, step: int) -> None:
         stats, driver = self.trace._stats_after(step), self._driver

@@ -7,26 +7,28 @@ and a past choice by handing that tree to the search's own rule.
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from labkit.core import memory
-from labkit.core.errors import InputError, whole_number
+from labkit.core.errors import whole_number
 from labkit.core.jit import kernel
 from labkit.core.memory import Array
 from labkit.games.protocol import Action, State
+from labkit.games.referee import Referee
 from labkit.search import rules, store
 from labkit.search.choice import Choice
 from labkit.search.custom import Terms
-from labkit.search.driver import Root
 from labkit.search.python_walker import Place, ask_rule, place_of
 from labkit.search.selection import score, score_gumbel
-from labkit.search.trace import RootCurves, Trace, Tree
+from labkit.search.trace import Outline, RootCurves, Trace, Tree, read_only
 from labkit.search.tree import HEAD, NONE, STATS, Trees, replay
 
 if TYPE_CHECKING:
     from labkit.search.mcts import MCTS
+    from labkit.search.recorded.recording import Recording
 
 _SNAPSHOTS = 2  # a view asks for the tree before a step, and after it
 _KNOWN_PLACES = 5_000
@@ -48,17 +50,28 @@ def _tally(records: Array, ends: Array, visits: Array, totals: Array) -> None:
             totals[point, record["slot"]] += record["value"]
 
 
-def _read_only(column: Array) -> Array:
-    column = column.view()
-    column.flags.writeable = False
-    return column
+@kernel
+def _follow_leader(slots: Array, visits: Array, leaders: Array) -> None:
+    """The most visited slot after each simulation; a tie goes to the one that led before.
+
+    slots: (steps,); visits: (moves,), as they were at first; leaders: (steps + 1,), the first set.
+    """
+    for step in range(len(slots)):
+        slot, leader = slots[step], leaders[step]
+        visits[slot] += 1
+        leaders[step + 1] = slot if leader < 0 or visits[slot] > visits[leader] else leader
 
 
 class MCTSTrace(Trace):
     """Reads the arrays of its search, under that search's lock."""
 
+    run: MCTS
+    referee: Referee
+
     def __init__(self, search: MCTS) -> None:
         self._search, self._driver = search, search._driver
+        self._root_after, self.lock, self.run = search._root_after, search.lock, search
+        self.referee = self._driver.referee
         self._snapshots: dict[int, Array] = {}  # step: STATS, least recently used first
         self._known: dict[int, Place] = {}
         self._names: dict[int, dict[Action, str]] = {}
@@ -80,15 +93,6 @@ class MCTSTrace(Trace):
         trees = self._driver.trees
         nodes: Array = trees.nodes[0, : trees.heads[0]["nodes"]]
         return nodes
-
-    def _step(self, step: int | None, low: int = 0, ahead: int = 0) -> int:
-        if self.steps + ahead < low:
-            raise InputError("No simulation has been made yet. Call run() or step() first.")
-        return self.steps if step is None else whole_number("step", step, low, self.steps + ahead)
-
-    def _root_after(self, step: int) -> Root:
-        roots = self._search._roots
-        return roots[bisect_right(roots, step, key=lambda root: root.step) - 1]
 
     def _size_after(self, step: int) -> int:
         return bisect_right(self._nodes["born"], step)
@@ -116,13 +120,14 @@ class MCTSTrace(Trace):
         """The search as the simulation after `step` found it."""
         live, root, stats = self._driver.trees, self._root_after(step), self._stats_after(step)
         heads = np.zeros(1, HEAD)
-        store.tune(heads, self._search.settings_after(step))
+        store.tune(heads, settings := self._search.settings_after(step))
         heads["root"], heads["nodes"] = root.node, len(stats)
         heads["steps"], heads["since"] = step, root.step
         table = np.zeros_like(live.table)
-        return live._replace(
-            heads=heads, stats=stats[None], root_moves=root.moves[None], table=table
-        )
+        moves = root.moves.copy()[None]
+        trees = live._replace(heads=heads, stats=stats[None], root_moves=moves, table=table)
+        store.bar(trees, settings.barred)
+        return trees
 
     def _place(self, node: int) -> Place:
         if not 0 < len(self._known) < _KNOWN_PLACES:
@@ -133,7 +138,7 @@ class MCTSTrace(Trace):
 
     def tree(self, step: int | None = None) -> Tree:
         """The tree after `step` simulations, by default all of them."""
-        with self._search.lock:
+        with self.lock:
             step = self._step(step)
             stats = self._stats_after(step)
             nodes = self._nodes[: len(stats)]
@@ -141,19 +146,19 @@ class MCTSTrace(Trace):
             parent[0] = -1
             own = (nodes[name] for name in ("value", "player", "moves"))
             columns = map(
-                _read_only, (parent, stats["visits"].astype(np.int64), stats["total"], *own)
+                read_only, (parent, stats["visits"].astype(np.int64), stats["total"], *own)
             )
             return Tree(step, self._root_after(step).node, *columns, self)  # type: ignore[call-arg, arg-type]
 
     def path(self, step: int) -> list[int]:
         """The nodes that simulation `step` passed, from root to leaf."""
-        with self._search.lock:
+        with self.lock:
             record = self._search._log.rows[self._step(step, low=1) - 1]
             return self.lineage(record["leaf"])[-1 - record["depth"] :]
 
     def lineage(self, node: int) -> list[int]:
         """The nodes from node 0 down to `node`."""
-        with self._search.lock:
+        with self.lock:
             parents = self._nodes["parent"]
             line = [whole_number("node", node, 0, len(parents) - 1)]
             while line[-1]:
@@ -162,7 +167,7 @@ class MCTSTrace(Trace):
 
     def explain(self, step: int) -> list[Choice]:
         """The choices of simulation `step`, from root to leaf."""
-        with self._search.lock:
+        with self.lock:
             step = self._step(step, low=1)
             path, trees = self.path(step), self._trees_after(step - 1)
             stored = self._driver.terms.at(step) if self._driver.terms else [None] * len(path)
@@ -171,7 +176,7 @@ class MCTSTrace(Trace):
 
     def consider(self, node: int, step: int) -> Choice | None:
         """The choice that simulation `step` made at `node`, or would have made there."""
-        with self._search.lock:
+        with self.lock:
             step, place = self._step(step, low=1, ahead=1), self._place(node)
             if node >= self._size_after(step - 1) or not place.actions:
                 return None
@@ -189,12 +194,13 @@ class MCTSTrace(Trace):
             at_root = node == trees.heads[0]["root"]
             labels = ("Q", "U") if rule != "gumbel" else _GUMBEL_ROOT if at_root else _GUMBEL_INNER
             terms = Terms(labels, trees.table[rules.TERMS :][: len(labels), : len(actions)])
+            terms = terms.barring(trees.root_moves["barred"][0]) if at_root else terms
         slot, player = terms.winner() if slot is None else slot, int(self._nodes[node]["player"])
         return Choice.of(slot, actions, [*names.values()], trees.table, terms, rule, node, player)
 
     def root_curves(self, step: int | None = None, points: int = 200) -> RootCurves:
         """Visits and means of the root's moves, at up to `points` evenly spread steps."""
-        with self._search.lock:
+        with self.lock:
             root = self._root_after(self._step(step))
             last = min(
                 (r.step for r in self._search._roots if r.step > root.step), default=self.steps
@@ -211,9 +217,65 @@ class MCTSTrace(Trace):
             values = (1 - 2 * root.player) * totals / np.where(visits > 0, visits, np.nan)
             return RootCurves(ends, list(actions), visits.astype(np.int64), values)
 
+    def outline(self) -> Outline:
+        """Each simulation's leaf and depth, and whether it changed the most visited move."""
+        with self.lock:
+            rows, roots = self._search._log.rows, self._search._roots
+            overtaken = np.zeros(len(rows), bool)
+            for root, count in zip(roots, self._search._steps_by_root(), strict=True):
+                visits, span = root.moves["inherited"].copy(), slice(root.step, root.step + count)
+                leaders = np.full(count + 1, visits.argmax() if visits.any() else -1)
+                _follow_leader(rows["slot"][span].astype(np.int64), visits, leaders)
+                overtaken[span] = (leaders[1:] != leaders[:-1]) & (leaders[:-1] >= 0)
+            return Outline(rows["leaf"].copy(), rows["depth"].copy(), overtaken)
+
+    def action(self, node: int) -> Action:
+        """The move that leads to a node."""
+        with self.lock:
+            parent, slot = self._nodes[["parent", "slot"]][self._child(node)].item()
+            return self._place(parent).actions[slot]
+
+    def priors(self, node: int) -> dict[Action, float]:
+        """The prior of each of a node's moves, with any noise if it is the latest root."""
+        with self.lock:
+            actions, trees = self._place(node).actions, self._driver.trees
+            trees = trees._replace(table=np.zeros_like(trees.table))
+            if actions:
+                score(trees, 0, node)
+            return dict(zip(actions, trees.table[rules.P].tolist(), strict=False))
+
+    def _child(self, node: int) -> int:
+        return whole_number("node", node, 1, len(self._nodes) - 1)
+
+    def _agrees_until(self, other: Trace) -> int:
+        if not isinstance(other, MCTSTrace):
+            return 0
+        with self.lock:
+            own = self._last_moves()
+        with other.lock:
+            theirs = other._last_moves()
+        count = min(len(own), len(theirs))
+        return int(np.append((own[:count] != theirs[:count]).any(axis=1), True).argmax())
+
+    def _last_moves(self) -> Array:
+        """Each simulation's (depth, leaf's parent, slot), which fix its path given those before."""
+        rows, nodes = self._search._log.rows, self._nodes
+        return np.stack([rows["depth"], *(nodes[n][rows["leaf"]] for n in ("parent", "slot"))], 1)
+
+    def watch(self, method: Callable[[], None]) -> None:
+        """Call a bound `method` whenever the search has grown."""
+        self._search.watch(method)
+
+    def recording(self, limit: int | None = None, *, terms: bool = False) -> Recording:
+        """The search of the latest root, or its first `limit` simulations, as a recording."""
+        from labkit.search.recorded.importers import record_mcts
+
+        with self.lock:
+            return record_mcts(self, self._search._roots[-1].step, limit, terms)
+
     def children(self, node: int) -> dict[Action, int]:
         """Every child that a node has had so far."""
-        with self._search.lock:
+        with self.lock:
             actions, first = self._place(node).actions, int(self._nodes[node]["edges"])
             if first == NONE:
                 return {}
@@ -222,12 +284,12 @@ class MCTSTrace(Trace):
 
     def state(self, node: int) -> State:
         """A node's state."""
-        with self._search.lock:
+        with self.lock:
             return self._place(node).state
 
     def names(self, node: int) -> dict[Action, str]:
         """The name of each legal move at a node."""
-        with self._search.lock:
+        with self.lock:
             state, actions = self._place(node)
             if node not in self._names:
                 name = self._driver.referee.namer(state)
@@ -237,6 +299,3 @@ class MCTSTrace(Trace):
     def draw(self, node: int) -> Any:
         """The game's drawing of a node's state, or else its text."""
         return self._driver.referee.draw(self.state(node))
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return self._search._repr_mimebundle_(**options)

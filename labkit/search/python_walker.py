@@ -78,7 +78,23 @@ def ask_rule(rule: Rule, trees: Trees, i: int, node: int, actions: list[Action])
     score(trees, i, node)
     parent = mean_at(trees, i, node), int(trees.stats[i, node]["visits"])
     with interrupts.allowed():
-        return apply_rule(rule, actions, trees.table, parent, float(head["c"]), stream)
+        terms = apply_rule(rule, actions, trees.table, parent, float(head["c"]), stream)
+    return terms if depth else terms.barring(trees.root_moves["barred"][i, : len(actions)])
+
+
+def rollout(referee: Referee, place: Place, stream: Array, max_moves: int) -> float:
+    """Player 0's outcome after random moves from a place where the game still runs."""
+    game, (state, actions) = referee.game, place
+    if is_compiled(game):
+        words, free = game.pack([state])[0], np.array(actions, np.int64)
+        return float(game.kernels[2](game.shape, words, free, len(free), stream))
+    generator = python_random.Random(int(stream[0]))
+    for move in range(max_moves):
+        state = referee.play(state, generator.choice(actions), guard=move == 0)
+        if (outcome := referee.outcome(state)) is not None:
+            return outcome
+        actions = referee.legal(state)
+    raise referee.endless(max_moves, state)
 
 
 def _as_columns(trees: Trees, places: dict[int, Place], limit: int) -> Array:
@@ -182,20 +198,9 @@ class PythonWalker:
         for i in which:
             random.start(stream, trees.heads[i]["seed"], purpose, trees.heads[i][clock])
             with interrupts.allowed():
-                trees.leaves[i]["value"] = self._rollout(self._reached[i], stream, max_moves)
-
-    def _rollout(self, place: Place, stream: Array, max_moves: int) -> float:
-        referee, game, (state, actions) = self._referee, self._referee.game, place
-        if is_compiled(game):
-            words, free = game.pack([state])[0], np.array(actions, np.int64)
-            return float(game.kernels[2](game.shape, words, free, len(free), stream))
-        generator = python_random.Random(int(stream[0]))
-        for move in range(max_moves):
-            state = referee.play(state, generator.choice(actions), guard=move == 0)
-            if (outcome := referee.outcome(state)) is not None:
-                return outcome
-            actions = referee.legal(state)
-        raise referee.endless(max_moves, state)
+                trees.leaves[i]["value"] = rollout(
+                    self._referee, self._reached[i], stream, max_moves
+                )
 
     def grown(self, trees: Trees) -> None:
         """Remember the places of the nodes just added."""

@@ -162,15 +162,26 @@ def gumbel_root(
 ) -> None:
     """At the root: σ(Q) + Gumbel noise + ln P, among the moves that have had `due` new visits.
 
-    moves: (count,) records of each move's noise and of the visits that it inherited. Unless the
-    `whole` table is wanted, moves that cannot be chosen go without their logarithm.
+    moves: (count,) records of each move's noise, the visits that it inherited, and whether it is
+    barred. Unless the `whole` table is wanted, moves that cannot be chosen go without their ln P.
     """
     _sigma_q(table, count, value)
     for i in range(count):
         table[EXPLORE, i] = scale * moves[i]["noise"]
-        in_play = table[N, i] - moves[i]["inherited"] == due
+        in_play = table[N, i] - moves[i]["inherited"] == due and not moves[i]["barred"]
         table[LOG_PRIOR, i] = math.log(max(table[P, i], _TINY)) if in_play or whole else 0.0
         table[HALVING, i] = 0.0 if in_play else -math.inf
+
+
+@kernel
+def nearest_due(table: Array, count: int, moves: Array, due: int) -> int:
+    """The count of new visits nearest to `due` that some move has, of those not barred."""
+    nearest = 2**62
+    for i in range(count):
+        fresh = int(table[N, i]) - moves[i]["inherited"]
+        if not moves[i]["barred"] and abs(fresh - due) < abs(nearest - due):
+            nearest = fresh
+    return nearest
 
 
 @kernel

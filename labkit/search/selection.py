@@ -67,8 +67,11 @@ def _weigh(tree: Tree, node: int, rule: int, write: bool) -> int:
     scale = (
         rules.ucb_scale(head["c"], visits) if rule == UCT else rules.puct_scale(head["c"], visits)
     )
+    barring = head["barred"] != 0 and node == head["root"] and not write
     first, winner, best = np.uint64(here["edges"]), 0, -math.inf
     for i in range(count):
+        if barring and tree.root_moves[i]["barred"]:
+            continue
         child, prior = NONE, float(np.float32(1 / count))
         if linked:
             edge = tree.edges[first + np.uint64(i)]
@@ -111,6 +114,8 @@ def _gumbel_choice(tree: Tree, node: int, whole: bool) -> int:
         return rules.pick(table, count, 2)
     spent, scale = head["steps"] - head["since"], head["gumbel_scale"]
     due = rules.visits_due(min(count, head["considered"]), head["budget"], spent)
+    if head["barred"]:  # the schedule counted on moves that are now out
+        due = rules.nearest_due(table, count, tree.root_moves, due)
     rules.gumbel_root(table, count, _own_value(tree, node), tree.root_moves, scale, due, whole)
     return rules.pick(table, count, 4)
 
@@ -137,6 +142,7 @@ def descend(tree: Tree, gumbel: bool | None) -> None:
     """Follow the rule from the root to an untried move or a finished game, and note the leaf."""
     leaf, rule, node = tree.leaf, tree.head["rule"], tree.head["root"]
     parent = slot = depth = 0
+    barring = tree.head["barred"] != 0
     while node != NONE and tree.nodes[node]["moves"]:
         if tree.nodes[node]["moves"] == 1:
             slot = 0
@@ -144,7 +150,7 @@ def descend(tree: Tree, gumbel: bool | None) -> None:
             slot = _gumbel_choice(tree, node, False)
         elif rule == PUCT:
             slot = _weigh(tree, node, PUCT, False)
-        elif child_of(tree, node, tree.nodes[node]["moves"] - 1) != NONE:
+        elif barring or child_of(tree, node, tree.nodes[node]["moves"] - 1) != NONE:
             slot = _weigh(tree, node, UCT, False)
         else:  # UCT's first untried move scores infinity, so nothing needs weighing
             slot = 0
@@ -173,11 +179,11 @@ def _open_root(tree: Tree, stream: Array) -> None:
     """Draw the root's noise, once, and note the visits that its moves already have."""
     head, moves = tree.head, tree.root_moves[: tree.nodes[tree.head["root"]]["moves"]]
     random.start(stream, head["seed"], NOISE, head["turn"])
-    total = 0.0
+    total, head["barred"] = 0.0, 0
     for slot in range(len(moves)):
         child = child_of(tree, head["root"], slot)
         moves[slot]["inherited"] = 0 if child == NONE else tree.stats[child]["visits"]
-        moves[slot]["noise"] = 0.0
+        moves[slot]["noise"], moves[slot]["barred"] = 0.0, False
         if head["rule"] == GUMBEL:
             moves[slot]["noise"] = -math.log(-math.log(random.uniform(stream)))
         elif head["noise"] > 0:  # Gamma numbers over their sum are Dirichlet
@@ -212,7 +218,7 @@ def summarise(trees: Trees, summary: Array, best: Array, gumbel: bool | None) ->
     """Describe each root's moves, and find the one to play; -1 where the game is over.
 
     That is the most visited move, with ties going to the better mean and then the higher prior.
-    Under Gumbel it is the best of those that survived the halving.
+    Under Gumbel it is the best of those that survived the halving. It is never a barred move.
     summary: (trees, width) SUMMARY, zeroed; best: (trees,) slots.
     """
     table = trees.table
@@ -225,6 +231,8 @@ def summarise(trees: Trees, summary: Array, best: Array, gumbel: bool | None) ->
             moves[slot]["visits"], moves[slot]["prior"] = table[N, slot], table[P, slot]
             moves[slot]["q"] = table[Q, slot]
             visits += table[N, slot]
+            if tree.root_moves[slot]["barred"]:
+                continue
             most_new = max(most_new, int(table[N, slot]) - tree.root_moves[slot]["inherited"])
             if (table[N, slot], table[Q, slot], table[P, slot]) > top:
                 best[i], top = slot, (table[N, slot], table[Q, slot], table[P, slot])

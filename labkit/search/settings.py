@@ -46,9 +46,11 @@ class SearchSettings(Settings):
 
 
 class MCTSSettings(SearchSettings):
-    """`MCTS` can also keep a trace."""
+    """`MCTS` can also keep a trace, and be kept from some of its root's moves."""
 
     trace: bool = True
+    # Places among the root's legal moves, which a fork's force= and exclude= set.
+    barred: list[int] = Field(default_factory=list)
 
     def structural(self) -> set[str]:
         """A trace cannot begin or end midway."""

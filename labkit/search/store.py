@@ -1,6 +1,7 @@
 """The memory behind `Trees`: making it, growing it, and putting it in a file."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -52,6 +53,13 @@ def tune(heads: Array, settings: SearchSettings) -> None:
     heads["untried"] = math.nan if settings.untried == "parent" else settings.untried
     for name in ("c", "noise", "noise_alpha", "considered", "gumbel_scale"):
         heads[name] = getattr(settings, name)
+
+
+def bar(trees: Trees, slots: Sequence[int]) -> None:
+    """Keep the first tree's search from these moves at its root, and from no others."""
+    trees.heads[0]["barred"] = len(slots)
+    trees.root_moves["barred"][0] = False
+    trees.root_moves["barred"][0, list(slots)] = True
 
 
 def with_room(trees: Trees, nodes: int, edges: int) -> Trees:

@@ -35,7 +35,8 @@ NODE = _record(
 # Apart from NODE, so that a replay can have its own. The last two follow from the first two.
 STATS = _record(total="f8", visits="f8", mean="f8", rarity="f8")
 EDGE = _record(child="i4", prior="f4")
-ROOT_MOVE = _record(noise="f8", inherited="i8")  # drawn and noted when a node becomes the root
+# The first two are drawn and noted when a node becomes the root. A fork may set the last.
+ROOT_MOVE = _record(noise="f8", inherited="i8", barred="?")
 SIMULATION = _record(value="f8", leaf="i4", depth="i4", slot="i2")  # slot: at the root
 HEAD = _record(
     root="i8",
@@ -48,6 +49,7 @@ HEAD = _record(
     rule="i8",
     budget="i8",
     considered="i8",
+    barred="i8",  # how many of the root's moves are
     c="f8",
     untried="f8",  # NaN stands for the parent's mean
     noise="f8",

@@ -7,9 +7,12 @@ from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.run import Run
 from labkit.games.matches import check_player
 from labkit.games.protocol import Player, State
-from labkit.search import MCTS, Bandit, MCTSPlayer
+from labkit.search import MCTS, Bandit, Diagnosis, MCTSPlayer, Recorder, Trace, compare
+from labkit.search.comparison import Comparison
+from labkit.search.recorded.watching import Watch
 from labkit.views.bandit_scene import BanditScene
 from labkit.views.board_scene import BoardScene
+from labkit.views.compare_scene import CompareScene
 from labkit.views.follow_scene import FollowScene
 from labkit.views.replay_scene import ReplayScene, SelfPlayScene
 from labkit.views.training_scene import TrainingScene
@@ -25,18 +28,25 @@ def _is_learner(thing: Any) -> bool:
 
 
 def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) -> View:
-    """The tree debugger for a search, the dashboard for AlphaZero, or bandits side by side.
+    """The tree debugger for a search, a trace or a diagnosis; the dashboard for AlphaZero.
 
-    Bandits take `names`, and `reveal=False` hides their arms' true chances at first.
+    Two searches or traces, or any number of bandits, go side by side, and take `names`.
+    `reveal=False` hides bandits' true chances at first.
     """
+    first: Any = runs[0] if len(runs) == 1 else None
     if runs and all(isinstance(run, Bandit) for run in runs):
         return View(BanditScene(runs, names, reveal))
-    if len(runs) == 1 and isinstance(runs[0], MCTS):
-        return View(TreeScene(runs[0]))
-    if len(runs) == 1 and _is_learner(runs[0]):
-        return View(TrainingScene(runs[0]))
+    if _is_learner(first):
+        return View(TrainingScene(first))
+    if isinstance(first, Diagnosis):
+        return View(TreeScene(first.trace, first))
+    if isinstance(first, Comparison):
+        return View(CompareScene(first, names))
+    if 0 < len(runs) <= 2 and all(isinstance(run, MCTS | Trace | Recorder | Watch) for run in runs):
+        return View(CompareScene(compare(*runs), names) if runs[1:] else TreeScene(runs[0]))
     raise InputError(
-        f"show takes one MCTS, one AlphaZero, or one Bandit or more, not {brief(list(runs))}."
+        "show takes one search or trace or two, a diagnosis, one AlphaZero, or one Bandit or "
+        f"more, not {brief(list(runs))}."
     )
 
 

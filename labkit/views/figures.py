@@ -95,7 +95,7 @@ def _patch(tag: str, a: Frame, text: str) -> Any:
 
 def _stack(axes: Axes, bars: Frame, *, upright: bool) -> None:
     """Terms stack away from zero, each on the side of its sign. Infinite ones run to the edge."""
-    rows = [[float(term) for term in option["terms"]] for option in bars["options"]]
+    rows = [[float(term or 0) for term in option["terms"]] for option in bars["options"]]
     reach = 1.15 * max([1.0] + [sum(abs(t) for t in row if math.isfinite(t)) for row in rows])
     ends = {sign: [0.0] * len(rows) for sign in (True, False)}
     for column, term in enumerate(bars["terms"]):
@@ -123,12 +123,18 @@ def _bars(axes: Axes, side: Frame) -> None:
     if not bars:
         axes.axis("off")
         return
-    ranked = sorted(bars["options"], key=lambda option: -float(option["score"]))[:12]
+    ranked = sorted(bars["options"], key=lambda option: -float(option["score"] or 0))[:12]
     _stack(axes, bars | {"options": ranked}, upright=False)
-    axes.plot([float(o["score"]) for o in ranked], range(len(ranked)), "k|", label="score")
+    axes.plot(
+        [float("nan" if o["score"] is None else o["score"]) for o in ranked],
+        range(len(ranked)),
+        "k|",
+        label="score",
+    )
     axes.set_yticks(range(len(ranked)), [f"{o['name'][:14]} ({o['visits']:,})" for o in ranked])
     axes.set(ylim=(len(ranked) - 0.5, -0.5), ylabel="move (visits)")
-    axes.set_xlabel(f"score for player {side['player']} at {side['when']}")
+    kind = "reconstructed score" if bars["reconstructed"] else "score"
+    axes.set_xlabel(f"{kind} for player {side['player']} at {side['when']}")
     axes.legend(
         loc="lower left", bbox_to_anchor=(-0.1, 1), ncols=3, columnspacing=0.8, handlelength=1
     )
@@ -158,26 +164,65 @@ def _tree(axes: Axes, tree: Frame) -> None:
         if parent := nodes.get(node["parent"]):
             ends = [parent["x"], node["x"]], [parent["depth"], node["depth"]]
             colour = _COLOURS["ink"] if node["id"] in tree["path"] else "#bbbbbb"
-            axes.plot(*ends, color=colour, lw=0.6 + 5 * math.sqrt(node["visits"] / most), zorder=1)
+            axes.plot(
+                *ends,
+                color=colour,
+                lw=0.6 + 5 * math.sqrt(min(abs(node["visits"]) / most, 1)),
+                zorder=1,
+            )
         axes.text(node["x"], node["depth"], node["name"][:3], ha="center", va="center", size=7)
-    x, y, means = zip(*((n["x"], n["depth"], n["mean"] or 0) for n in nodes.values()), strict=True)
-    dots = axes.scatter(
-        x, y, 190, means, cmap=_VALUE, vmin=-1, vmax=1, edgecolors="#666666", lw=0.5, zorder=2
+    x, y = ([node[name] for node in nodes.values()] for name in ("x", "depth"))
+    low, high = tree["scale"]
+    even = (low + high) / 2
+    means = np.clip(
+        [even if n["mean"] is None else float(n["mean"]) for n in nodes.values()], low, high
     )
-    axes.figure.colorbar(dots, label="mean for player 0", shrink=0.7, pad=0.01, ticks=[-1, 0, 1])
+    dots = axes.scatter(
+        x, y, 190, means, cmap=_VALUE, vmin=low, vmax=high, edgecolors="#666666", lw=0.5, zorder=2
+    )
+    axes.figure.colorbar(
+        dots, label="mean for player 0", shrink=0.7, pad=0.01, ticks=[low, even, high]
+    )
     axes.set(xlim=(-0.01, 1.01), ylim=(max(*y, 2) + 0.4, -0.4))
     axes.axis("off")
+
+
+def _findings(axes: Axes, findings: Frame) -> None:
+    found = (f"{f['kind']}, at simulation {f['step']:,}: {f['message']}" for f in findings["found"])
+    lines = [line for text in (findings["summary"], *found) for line in textwrap.wrap(text, 125)]
+    axes.text(0, 1, "\n".join(lines[:10]), va="top", size=8, in_layout=False)
+    axes.axis("off")
+
+
+@matplotlib.rc_context(_STYLE)
+def compare_figure(frame: Frame) -> Figure:
+    """Two searches side by side."""
+    figure = _new(11, 6, frame["sentence"])
+    for half, panel in zip(
+        figure.subfigures(1, 2, squeeze=False).flat, frame["panels"], strict=True
+    ):
+        top, bottom = half.subplots(2, 1, height_ratios=[2, 1])
+        top.set_title(textwrap.fill(f"{panel['name']}. {panel['went']}", 75))
+        _tree(top, panel["tree"])
+        _bars(bottom, panel["side"])
+    return figure
 
 
 @matplotlib.rc_context(_STYLE)
 def tree_figure(frame: Frame) -> Figure:
     """The tree debugger."""
-    figure = _new(11, 5.8, f"Simulation {frame['step']:,}. {frame['sentence']}")
+    figure = _new(
+        11, 5.8, f"Simulation {frame['step']:,}. " * bool(frame["step"]) + frame["sentence"]
+    )
     left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=[2.3, 1]).flat
-    axes = left.subplot_mosaic("tt;ab", height_ratios=[2.2, 1])
+    curves, findings = frame["curves"], frame["findings"]
+    mosaic = "t;f" if findings else "tt;ab" if curves else "t;t"
+    axes = left.subplot_mosaic(mosaic, height_ratios=[2.2, 1])
     _tree(axes["t"], frame["tree"])
-    for key, name in (("a", "visits"), ("b", "values")):
-        _plot(axes[key], frame["curves"]["x"], frame["curves"][name], frame["step"], "simulation")
+    if findings:
+        _findings(axes["f"], findings)
+    for key, name in (("a", "visits"), ("b", "values")) if "a" in axes else ():
+        _plot(axes[key], curves["x"], curves[name], frame["step"], "simulation")
     top, bottom = right.subfigures(2, 1, squeeze=False, height_ratios=[1, 1.2]).flat
     top.suptitle(textwrap.fill(f"{frame['side']['title']}. {frame['side']['why']}", 50), size=8)
     _picture(top.subplots(), frame["side"]["picture"])

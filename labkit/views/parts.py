@@ -80,7 +80,9 @@ def bars_frame(choice: Choice) -> Frame:
             for name in names
         ],
         "chosen": list(choice.scores).index(choice.action),
-        "priors": choice.rule in ("puct", "gumbel"),
+        "priors": choice.rule in ("puct", "gumbel")
+        or (choice.rule != "uct" and len(set(filter(math.isfinite, choice.priors.values()))) > 1),
+        "reconstructed": choice.reconstructed,
         "options": [
             {
                 "name": choice.names[action],

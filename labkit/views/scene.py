@@ -6,7 +6,7 @@ frame of plain data, which the browser and matplotlib both draw from.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from labkit.core.run import Run
@@ -29,6 +29,7 @@ class Scene(ABC):
     frame_seconds: ClassVar[float] = 1 / 30
     slow: ClassVar[bool] = False  # whether new steps take so long that Play need not pace them
     moving = False  # whether Play is on
+    halted = False  # set by `forward` to make Play stop where it is
     _cursor: int | None = None  # None follows the latest step
 
     @property
@@ -68,6 +69,11 @@ class Scene(ABC):
     @abstractmethod
     def figure(self) -> "Figure":
         """The same, in matplotlib."""
+
+    def watch(self, method: Callable[[], None]) -> None:
+        """Have `method` called when what is on screen grows."""
+        for run in self.runs:
+            run.watch(method)
 
     def _grow(self, target: int) -> None:
         """Work for a slice towards step `target`."""
@@ -109,13 +115,17 @@ def fork_marks(runs: Iterable[Run[Any, Any]]) -> list[Frame]:
     return [
         {
             "step": step,
-            "text": ", ".join(
-                f"{name} {_short(before[name])} → {_short(after[name])}" for name in after
-            ),
+            "text": ", ".join(_change(name, before[name], after[name]) for name in after),
         }
         for run in runs
         for step, before, after in run.changes
     ]
+
+
+def _change(name: str, before: Any, after: Any) -> str:
+    if name == "barred":
+        return f"{len(after)} of the root's moves excluded" if after else "all moves allowed"
+    return f"{name} {_short(before)} → {_short(after)}"
 
 
 def _short(value: object) -> str:

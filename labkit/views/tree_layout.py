@@ -62,7 +62,7 @@ class Layout:
         placed, earned = list(row), set()
         while row and row[0].depth < _DEEPEST:
             families = {parent: tree.children(parent.node) for parent in row}
-            if row[0].depth == 0 and (width := int(tree.moves[tree.root])) <= LANES:
+            if row[0].depth == 0 and (width := len(tree.trace.names(tree.root))) <= LANES:
                 row = self._children(tree, families, set(families[row[0]].values()))
                 row = [child._replace(x=(child.slot + 0.5) / width) for child in row]
             else:

@@ -1,44 +1,58 @@
 """The tree debugger."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from labkit.core.errors import InputError
 from labkit.core.run import Run
-from labkit.search import MCTS
-from labkit.search.trace import Tree
+from labkit.search import MCTS, Diagnosis, Trace, diagnose
+from labkit.search.breakpoints import Condition, check_condition
+from labkit.search.trace import trace_of
 from labkit.views import tree_words
-from labkit.views.parts import bars_frame, counted, picture_frame, signed
-from labkit.views.scene import Frame, Scene, for_json, fork_marks, slider
-from labkit.views.tree_layout import LANES, Layout
+from labkit.views.breaks import Breaks
+from labkit.views.scene import Frame, Scene, fork_marks, slider
+from labkit.views.tree_parts import Shown, TreeParts
 from labkit.views.tree_words import BACK_UP, EVALUATE, EXPAND, PHASES, SELECT
 
 if TYPE_CHECKING:
     from labkit.views.figures import Figure
 
-_CURVES = 5
+_DIAGNOSIS_SECONDS = 10.0
 
 
 class TreeScene(Scene):
-    """A search at one step and phase, with one node selected."""
+    """A trace at one step and phase, with one node selected."""
 
     kind = "tree"
     unit = "simulation"
 
-    def __init__(self, search: MCTS) -> None:
-        self._original = self._search = search
-        self._trace = search.trace
-        self._layout = Layout()
+    def __init__(self, source: MCTS | Trace, diagnosis: Diagnosis | None = None) -> None:
+        self._original = trace_of(source, "The tree debugger")
+        self._parts, self.breaks = TreeParts(self._original), Breaks()
         self._by_phase, self._phase = False, BACK_UP
         self._selected: int | None = None
-        self._rows = 5  # it only grows, so that rows stay put
-        self._colours: dict[int, int] = {}  # of the root's curves, by slot
-        self._curves: tuple[tuple[int, int], Frame] | None = None
+        self.diagnosis = diagnosis
+        if diagnosis:
+            self.on_finding(0)
+
+    @property
+    def trace(self) -> Trace:
+        """The trace on screen: the first, or its fork's."""
+        return self._parts.trace
 
     @property
     def runs(self) -> list[Run[Any, Any]]:
-        """The search, or its fork."""
-        return [self._search]
+        """The search or its fork, if it is labkit's own."""
+        return [self.trace.run] if self.trace.run else []
+
+    @property
+    def length(self) -> int:
+        """The latest step."""
+        return self.trace.steps
+
+    def watch(self, method: Callable[[], None]) -> None:
+        """Have `method` called when the trace grows."""
+        self.trace.watch(method)
 
     @property
     def at_end(self) -> bool:
@@ -46,15 +60,24 @@ class TreeScene(Scene):
         return super().at_end and self._phase == BACK_UP
 
     def forward(self, count: int) -> bool:
-        """Go on by `count` simulations, or phases."""
-        if not self._by_phase:
-            return super().forward(count)
+        """Go on by `count` simulations or phases, but not past a breakpoint."""
         start = self.step, self._phase
+        if self._by_phase:
+            self._forward_by_phase(count)
+        else:
+            super().forward(count)
+        whole = range(start[0] + (start[1] == BACK_UP), self.step + (self._phase == BACK_UP))
+        if hit := self.breaks.first(self.trace, whole):
+            self.on_seek(hit)
+        self.halted = hit is not None
+        return (self.step, self._phase) > start
+
+    def _forward_by_phase(self, count: int) -> None:
+        start = self.step
         steps, phase = divmod(self._phase + count, len(PHASES))
         super().forward(steps)
-        if self.step == start[0] + steps:
+        if self.step == start + steps:
             self._stand(phase)
-        return (self.step, self._phase) > start
 
     def _stand(self, phase: int) -> None:
         self._phase = phase if self.step else BACK_UP
@@ -87,180 +110,110 @@ class TreeScene(Scene):
     def on_select(self, node: int | None) -> None:
         """Show a node in the side panel, and unfold it. Selecting it again lets it go."""
         self._selected = None if node == self._selected else node
-        self._layout.forget()
+        self._parts.layout.forget()
+        if self.breaks.kind == "node" and self._selected is not None:
+            self.on_break("node", self.breaks.depth)
 
-    def on_fork(self, name: str, value: float) -> None:
+    def on_break(self, kind: str, depth: int) -> None:
+        """Set a breakpoint. The kind "node" follows the selection."""
+        if kind == "node" and self._selected is None:
+            raise InputError("Click a node first, to say which one.")
+        self.breaks.choose(kind, depth, self._selected or 0)
+
+    def break_when(self, when: Condition | None) -> None:
+        """Set a breakpoint that was made in Python, or none."""
+        self.breaks.own = None if when is None else check_condition(when)
+        self.breaks.choose("off" if when is None else "own", self.breaks.depth, 0)
+
+    def on_hit(self, forward: bool) -> None:
+        """Go to the breakpoint's next hit, or to the one before."""
+        ahead, behind = range(self.step + 1, self.length + 1), range(self.step - 1, 0, -1)
+        if hit := self.breaks.first(self.trace, ahead if forward else behind):
+            self.on_seek(hit)
+
+    def on_diagnose(self) -> None:
+        """Look for faults and go to the first, or put the findings away."""
+        shown = self.diagnosis is not None
+        self.diagnosis = None if shown else diagnose(self.trace, seconds=_DIAGNOSIS_SECONDS)
+        if self.diagnosis:
+            self.on_finding(0)
+
+    def on_finding(self, index: int) -> None:
+        """Go to a finding's step and node."""
+        if self.diagnosis:
+            self.on_seek(self.diagnosis[index].step)
+            self._selected = self.diagnosis[index].node
+
+    def on_fork(self, name: str, value: Any) -> None:
         """Go on from the step on screen, in a copy with one setting changed."""
-        self._switch(self._search.fork(at=self.step, **{name: value}))
+        if search := self.trace.run:
+            self._switch(search.fork(at=self.step, **{name: value}).trace)
+
+    def on_restrict(self, node: int, force: bool) -> None:
+        """Fork with the root move that leads to `node` forced, or excluded as well."""
+        if search := self.trace.run:
+            action, actions = (
+                self.trace.action(node),
+                [*self.trace.names(self.trace.lineage(node)[-2])],
+            )
+            barred = [actions[slot] for slot in search.settings_after(self.step).barred]
+            self.on_fork(*(("force", action) if force else ("exclude", [*barred, action])))
 
     def on_unfork(self) -> None:
         """Go back to the search that the view was made for."""
         self._switch(self._original)
 
-    def _switch(self, search: MCTS) -> None:
+    def _switch(self, trace: Trace) -> None:
         step = self.step
-        self._search, self._trace, self._curves, self._selected = search, search.trace, None, None
+        self._parts.trace, self._selected, self.diagnosis = trace, None, None
+        self.breaks.forget()
+        if self.breaks.kind == "node":  # its number may be another node's here
+            self.on_break("off", self.breaks.depth)
         self.on_seek(step)
 
     def frame(self) -> Frame:
         """The tree, the side panel and the root's curves."""
-        with self._search.lock:
-            trace, step, phase = self._trace, self.step, self._phase
-            before = trace.tree(max(step - 1, 0))
-            after, path = trace.tree(step), trace.path(step) if step else []
-            moved_on = bool(path) and path[0] != after.root and phase == BACK_UP
-            # Before the backup the numbers are the old ones, though the new leaf may be there.
-            tree = after if phase == BACK_UP else before
-            lit = [] if moved_on else path
-            fresh = bool(lit) and lit[-1] >= len(before)
-            focus = self._focus(tree, lit, fresh)
-            settings = self._search.settings_after(step)
+        trace, parts, search = self.trace, self._parts, self.trace.run
+        with trace.lock:
+            step = self.step
+            shown = Shown.at(trace, step, self._phase)
+            focus, phase = self._focus(shown), self._phase if self._by_phase else None
+            side, settings = parts.side(shown, focus), search and search.settings_after(step)
+            has_c = settings and settings.rule != "gumbel"
             return {
                 "step": step,
-                "phases": PHASES,
-                "phase": phase,
+                "phases": PHASES if search else None,
+                "phase": self._phase,
                 "by_phase": self._by_phase,
-                "sentence": tree_words.narrate(
-                    self._search, before, after, lit, phase if self._by_phase else None
-                ),
+                "sentence": tree_words.narrate(shown.before, shown.after, shown.lit, phase),
+                "caveat": " ".join(trace.caveats),
                 "marks": fork_marks(self.runs),
-                "slider": None
-                if settings.rule == "gumbel"
-                else slider("c", settings.c, 0, 4, 0.05),
-                "forked": self._search is not self._original,
-                "tree": self._tree_frame(tree, after, lit, fresh, focus),
-                "side": self._side_frame(tree, focus, lit),
-                "curves": self._curves_frame(tree),
+                "slider": slider("c", settings.c, 0, 4, 0.05) if settings and has_c else None,
+                "forked": trace is not self._original,
+                "can_restrict": bool(search) and side["parent"] == shown.after.root,
+                "breaks": self.breaks.frame(trace, step) if trace.has_history else None,
+                "findings": self._findings(),
+                "tree": parts.nodes(shown, focus, unfold=self._selected is not None),
+                "side": side,
+                "curves": parts.curves(shown.tree),
             }
 
-    def _ancestry(self, tree: Tree, node: int) -> list[int]:
-        """From the root to `node`, or as far as that exists in `tree`."""
-        line = [each for each in self._trace.lineage(node) if tree.root <= each < len(tree)]
-        return line if tree.root in line else [tree.root]
-
-    def _focus(self, tree: Tree, lit: list[int], fresh: bool) -> int:
+    def _focus(self, shown: Shown) -> int:
         """The node for the side panel: the user's, or else the one where the phase takes place."""
+        lit = shown.lit
         if self._selected is not None:
-            just_born = fresh and self._selected == lit[-1] and self._phase != SELECT
-            return self._selected if just_born else self._ancestry(tree, self._selected)[-1]
+            just_born = shown.fresh and self._selected == lit[-1] and self._phase != SELECT
+            return self._selected if just_born else shown.ancestry(self._selected)[-1]
         if lit and self._phase in (EXPAND, EVALUATE):
             return lit[-2] if self._phase == EXPAND else lit[-1]
-        return tree.root
+        return shown.tree.root
 
-    def _tree_frame(
-        self, tree: Tree, after: Tree, lit: list[int], fresh: bool, focus: int
-    ) -> Frame:
-        # All phases of a step share one layout, so that nothing moves between them.
-        shape = after if after.root == tree.root else tree
-        unfolded = focus if self._selected is not None else None
-        placed = self._layout.arrange(shape, {*lit, *self._ancestry(shape, focus)}, unfolded)
-        if fresh and self._phase == SELECT:
-            placed = [each for each in placed if each.node != lit[-1]]
-        parents = {each.parent for each in placed}
-        depth = max(each.depth for each in placed)
-        self._rows = max(self._rows, depth if depth <= 5 else depth + -(depth - 5) % 2)
-        nodes = []
-        for node, parent, _, name, depth, x in placed:
-            old = node < len(tree)
-            valued = old or self._phase == EVALUATE
-            nodes.append(
-                {
-                    "id": node,
-                    "parent": parent,
-                    "name": name,
-                    "depth": depth,
-                    "x": round(x, 4),
-                    "visits": int(tree.visits[node]) if old else 0,
-                    "mean": for_json((tree if old else after).mean(node), 3) if valued else None,
-                    "over": not after.moves[node],
-                    "folded": len(tree.children(node)) if old and node not in parents else 0,
-                }
-            )
-        names, tried = (
-            self._trace.names(tree.root),
-            {each.slot for each in placed if each.depth == 1},
-        )
-        untried = [
-            {"name": name, "x": (slot + 0.5) / len(names)}
-            for slot, name in enumerate(names.values())
-            if slot not in tried and len(names) <= LANES
-        ]
-        show_value = bool(lit) and self._phase >= EVALUATE
-        return {
-            "nodes": nodes,
-            "untried": untried,
-            "path": lit,
-            "focus": focus,
-            "rows": self._rows,
-            "size": len(tree),
-            "value": signed(float(after.value[lit[-1]])) if show_value else None,
-        }
-
-    def _side_frame(self, tree: Tree, node: int, lit: list[int]) -> Frame:
-        trace, step = self._trace, self.step
-        known = tree if node < len(tree) else trace.tree(step)
-        line = self._ancestry(known, node)
-        moves, actions = tree_words.move_names(trace, line), list(trace.names(node))
-        # A node off the path is judged as it stands now, by the simulation still to come.
-        passed = node in lit[:-1]
-        choice = trace.consider(node, step if passed else tree.step + 1)
-        picture = picture_frame(lambda: trace.draw(node), actions)
-        if len(line) > 1:
-            picture["last"] = self._spot_of(line[-2], node)
-        visits, player = int(tree.visits[node]) if known is tree else 0, int(known.player[node])
-        facts = counted(visits, "visit")
-        if visits and known.moves[node]:
-            facts += f", mean {signed((1 - 2 * player) * tree.mean(node))} for player {player}"
-        children = tree.children(node) if known is tree else {}
-        return {
-            "title": "After " + tree_words.route(moves) if moves else "The root",
-            "facts": facts,
-            "player": player if known.moves[node] else None,
-            "parent": line[-2] if len(line) > 1 else None,
-            "picture": picture,
-            "why": tree_words.why(known, node, choice, passed),
-            "bars": choice and bars_frame(choice),
-            "when": f"simulation {step:,}" if passed else "the next visit",
-            "children": [children.get(action) for action in actions],
-        }
-
-    def _spot_of(self, parent: int, node: int) -> Any:
-        """Where the move that led to `node` was made."""
-        actions = [
-            action for action, child in self._trace.children(parent).items() if child == node
-        ]
-        return picture_frame(lambda: self._trace.draw(parent), actions).get("spots", [None])[0]
-
-    def _curves_frame(self, tree: Tree) -> Frame:
-        key = tree.root, self.length
-        if self._curves is None or self._curves[0] != key:
-            self._curves = key, self._plot_root(tree)
-        return self._curves[1]
-
-    def _plot_root(self, tree: Tree) -> Frame:
-        steps, actions, visits, values = self._trace.root_curves(tree.step, 120)
-        leaders = np.argsort(-visits[-1], kind="stable")[:_CURVES].tolist() if actions else []
-        self._colours = {slot: colour for slot, colour in self._colours.items() if slot in leaders}
-        spare = iter(sorted(set(range(_CURVES)) - set(self._colours.values())))
-        self._colours |= {slot: next(spare) for slot in leaders if slot not in self._colours}
-        names = self._trace.names(tree.root)
-
-        def lines(table: Any) -> list[Frame]:
-            return [
-                {
-                    "name": names[actions[slot]],
-                    "colour": f"line{self._colours[slot]}",
-                    "y": [for_json(value, 3) for value in table[:, slot].tolist()],
-                }
-                for slot in leaders
-            ]
-
-        player = int(tree.player[tree.root])
-        return {
-            "x": steps.tolist(),
-            "visits": {"title": "Visits of the root's leading moves", "lines": lines(visits)},
-            "values": {"title": f"Their average for player {player}", "lines": lines(values)},
-        }
+    def _findings(self) -> Frame | None:
+        if self.diagnosis is None:
+            return None
+        fields = ("kind", "step", "node", "message", "is_bug")
+        found = [{name: getattr(each, name) for name in fields} for each in self.diagnosis]
+        return {"summary": self.diagnosis.summary, "found": found, "gaps": self.diagnosis.gaps}
 
     def figure(self) -> "Figure":
         """The tree, the selection and the curves in matplotlib."""

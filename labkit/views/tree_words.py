@@ -1,23 +1,13 @@
 """What the tree debugger says."""
 
-from itertools import pairwise
+import math
 
-from labkit.search import MCTS, Choice, Trace
+from labkit.search import Choice
 from labkit.search.trace import Tree
-from labkit.views.parts import result_words, signed
+from labkit.views.parts import counted, result_words, signed
 
 PHASES = ("select", "expand", "evaluate", "back up")
 SELECT, EXPAND, EVALUATE, BACK_UP = range(4)
-
-
-def move_names(trace: Trace, line: list[int]) -> list[str]:
-    """The moves along a line of nodes."""
-    return [
-        trace.names(parent)[action]
-        for parent, node in pairwise(line)
-        for action, child in trace.children(parent).items()
-        if child == node
-    ]
 
 
 def route(moves: list[str]) -> str:
@@ -25,7 +15,8 @@ def route(moves: list[str]) -> str:
     return " → ".join(moves if len(moves) <= 8 else [*moves[:4], "…", *moves[-3:]])
 
 
-def _standing(tree: Tree) -> str:
+def standing(tree: Tree) -> str:
+    """Which root move leads."""
     children = tree.children()
     if not children:
         return ""
@@ -38,20 +29,46 @@ def _standing(tree: Tree) -> str:
     return f"Most visited: {name}, with {most:,} of {visits:,}."
 
 
-def narrate(search: MCTS, before: Tree, after: Tree, path: list[int], phase: int | None) -> str:
+def _result(tree: Tree, node: int) -> str:
+    return result_words(round(tree.trace.scale.unit(float(tree.value[node])), 9))
+
+
+def _narrate_recorded(tree: Tree, path: list[int]) -> str:
+    """Only the counts are known, so the words keep to those."""
+    trace, leaf = tree.trace, path[-1]
+    if len(path) == 1:
+        return (
+            f"No count below the root changed, as when a search first expands it. {standing(tree)}"
+        )
+    words = f"Went {route(trace.route(path))}."
+    if not tree.moves[leaf]:
+        words += f" The game is over there: {_result(tree, leaf)}."
+    if leaf in (credits := trace.credits(tree.step)):
+        player, gain = credits[leaf]
+        words += f" The leaf gained {signed(gain)} for player {player}."
+    if len(values := [trace.scale.unit(v) for v in trace.backed_up(tree.step) if math.isfinite(v)]):
+        both = min(values) < -0.02 < 0.02 < max(values) and any(g for _, g in credits.values())
+        words += " Some nodes on the path count that for one player, and some for the other." * both
+    return f"{words} {standing(tree)}"
+
+
+def narrate(before: Tree, after: Tree, path: list[int], phase: int | None) -> str:
     """What happened in the simulation that took `before` to `after`, or in one phase of it."""
+    trace, search = after.trace, after.trace.run
+    if not trace.has_history:
+        size = counted(len(after), "node")
+        return f"The final tree, of {size}. How it grew is not known. {standing(after)}"
+    if search is None:
+        start = f"The tree as it was when recording began. {standing(after)}"
+        return _narrate_recorded(after, path) if after.step else start
     if not after.step:
         return "Nothing has been tried yet. Step once to make the first simulation, or press Play."
     if not path:
-        played = route(
-            move_names(
-                after.trace, [n for n in after.trace.lineage(after.root) if n >= before.root]
-            )
-        )
+        played = route(trace.route([n for n in trace.lineage(after.root) if n >= before.root]))
         return (
             f"{played} was played. Its node is the root now, and keeps all that is known below it."
         )
-    moves, leaf = move_names(after.trace, path), path[-1]
+    moves, leaf = trace.route(path), path[-1]
     value, fresh, over = float(after.value[leaf]), leaf >= len(before), not after.moves[leaf]
     if over:
         verdict = f"The game is over there: {result_words(value)}."
@@ -76,15 +93,17 @@ def narrate(search: MCTS, before: Tree, after: Tree, path: list[int], phase: int
         return f"Evaluate: the leaf needs a value. {verdict}"
     if phase == BACK_UP:
         gain = f"each gain a visit worth {signed(value)} for player 0"
-        return f"Back up: the {len(path)} nodes on the path {gain}. {_standing(after)}"
-    return f"Went {route(moves)}. {verdict} {_standing(after)}"
+        return f"Back up: the {len(path)} nodes on the path {gain}. {standing(after)}"
+    return f"Went {route(moves)}. {verdict} {standing(after)}"
 
 
 def why(tree: Tree, node: int, choice: Choice | None, passed: bool) -> str:
     """The side panel's sentence."""
     if not tree.moves[node]:
-        return f"The game is over: {result_words(float(tree.value[node]))}."
-    if choice is None:
-        return "This node is new, so none of its moves has been tried."
+        return f"The game is over: {_result(tree, node)}."
+    if choice is None or (choice.rule == "unknown" and not any(choice.visits.values())):
+        return "None of this node's moves has been tried."
+    if choice.rule == "unknown":
+        return f"Player {choice.player} tried {choice.names[choice.action]} most."
     verb = "chose" if passed else "would choose"
     return f"Player {choice.player} {verb} {choice.names[choice.action]}: {choice.reason}."

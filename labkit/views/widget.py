@@ -5,20 +5,28 @@ kernel stays free for cells, and a scene needs no locks of its own. Frames trave
 as widget state, which keeps them out of saved notebooks.
 """
 
+import base64
+import io
 import threading
 import time
 import traceback
 from collections import deque
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Self
 
 import anywidget
 
+from labkit.core import files
 from labkit.core.errors import InputError, LabkitError, whole_number
+from labkit.core.files import PathLike
 from labkit.core.lock import TurnLock
 from labkit.core.run import Run
+from labkit.search.breakpoints import Condition
 from labkit.views.board_scene import BoardScene
+from labkit.views.export import write_html
 from labkit.views.modules import STATIC, module
 from labkit.views.scene import Frame, Scene
+from labkit.views.tree_scene import TreeScene
 
 if TYPE_CHECKING:
     from labkit.views.figures import Figure
@@ -28,7 +36,9 @@ _FRAME_SECONDS = 1 / 30
 # heard. After so many frames without a word they slow to two a second, and then they stop.
 _SLOW_AFTER, _STOP_AFTER = 30, 300
 _PAUSING = {"pause", "step", "back", "seek", "fork", "unfork", "leave", "move", "restart"}
-_NAVIGATING = {"hello", "play", "pause", "step", "back", "seek", "speed"}
+_PAUSING |= {"hit", "diagnose", "finding", "restrict", "parting"}
+_NAVIGATING = {"hello", "play", "pause", "step", "back", "seek", "speed", "download"}
+_PICTURES = ("png", "svg", "pdf")
 
 
 class View(anywidget.AnyWidget):
@@ -49,7 +59,8 @@ class View(anywidget.AnyWidget):
         self._unseen = _STOP_AFTER  # nobody is looking yet
         self._epoch = 0  # frames of one epoch and step are alike, so the browser may keep them
         self._next_frame = self._next_step = 0.0
-        self.on_msg(lambda _widget, message, _buffers: self._post(message))
+        self.outlet: Callable[[Frame], None] = self.send  # where frames go
+        self.on_msg(lambda _widget, message, _buffers: self.post(message))
 
     @property
     def runs(self) -> list[Run[Any, Any]]:
@@ -82,6 +93,32 @@ class View(anywidget.AnyWidget):
         with self._scene_lock:
             return self._scenes[-1].figure()
 
+    def savefig(self, path: PathLike, *, dpi: float = 200) -> None:
+        """Save that figure as PNG, SVG or PDF, by the file's ending."""
+        kind = files.writable(path).suffix.lower().removeprefix(".")
+        if kind not in _PICTURES:
+            raise InputError(f"Cannot tell what to save {path} as. End it in .png, .svg or .pdf.")
+        with files.replacing(path) as draft:
+            self.figure().savefig(draft, format=kind, dpi=dpi)
+
+    def to_html(self, path: PathLike, *, steps: Iterable[int] | None = None) -> None:
+        """Write the tree debugger as one page, with the findings and the breakpoint it has."""
+        with self._scene_lock:
+            write_html(self._tree_scene("to_html"), path, steps)
+
+    def break_when(self, when: Condition | None) -> Self:
+        """Give the tree debugger a breakpoint, or any function of a `Moment`, and return it."""
+        with self._scene_lock:
+            self._tree_scene("break_when").break_when(when)
+            self._epoch += 1
+        self._changed()
+        return self
+
+    def _tree_scene(self, method: str) -> TreeScene:
+        if not isinstance(scene := self._scenes[-1], TreeScene):
+            raise InputError(f"{method} is for the tree debugger. savefig() saves this view.")
+        return scene
+
     def close(self) -> None:
         """Stop playing, and remove the view."""
         self._playing = self._stepping = False
@@ -100,9 +137,10 @@ class View(anywidget.AnyWidget):
     def _changed(self) -> None:
         self._dirty = True
         if self._unseen < _STOP_AFTER and self._worker is not threading.current_thread():
-            self._post(None)
+            self.post(None)
 
-    def _post(self, message: dict[str, Any] | None) -> None:
+    def post(self, message: dict[str, Any] | None) -> None:
+        """Take a command from a browser."""
         with self._wake:
             if message is not None:
                 self._inbox.append(message)
@@ -162,13 +200,20 @@ class View(anywidget.AnyWidget):
             self._playing = True
         elif command == "step":
             self._stepping = True
+        elif command == "download":
+            self._download(arguments["kind"])
         elif command == "leave":
             del self._scenes[max(len(self._scenes) - 1, 1) :]
         elif (answer := getattr(scene, f"on_{command}", None)) and (opened := answer(**arguments)):
             self._scenes.append(opened)
             self._playing = self._stepping = False
-        for run in self.runs:
-            run.watch(self._changed)
+        self._scenes[-1].watch(self._changed)
+
+    def _download(self, kind: str) -> None:
+        scene = self._scenes[-1]
+        scene.figure().savefig(picture := io.BytesIO(), format=kind, dpi=200)
+        name = f"{scene.kind}-{scene.unit}-{scene.step}.{kind}"
+        self.outlet({"download": name, "data": base64.b64encode(picture.getvalue()).decode()})
 
     def _move(self) -> None:
         """Go forward by what is owed, but by no more than a tenth of a second's worth."""
@@ -180,7 +225,7 @@ class View(anywidget.AnyWidget):
             pause = max(1 / scene.speed, _FRAME_SECONDS) if self._playing else 0.4
             pause *= not (scene.slow and scene.step == scene.length)
             self._next_step, self._stepping = now + pause, False
-            self._playing &= not scene.at_end
+            self._playing &= not (scene.at_end or scene.halted)
 
     def _fail(self, error: Exception) -> None:
         self._playing = self._stepping = False
@@ -196,7 +241,7 @@ class View(anywidget.AnyWidget):
         except Exception as error:
             self._fail(error)
             frame, self._dirty = {"step": scene.step, "broken": True}, False
-        self.send(
+        self.outlet(
             frame
             | {
                 "kind": scene.kind,

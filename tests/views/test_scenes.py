@@ -120,12 +120,12 @@ def test_an_unwatched_view_stops_sending_and_then_catches_up(monkeypatch):
     monkeypatch.setattr(widget, "_STOP_AFTER", 3)
     frames, view = queue.Queue(), show(bandit := Bandit().run(1))
     monkeypatch.setattr(view, "send", frames.put)
-    view._post({"do": "speed", "value": 1000})
-    view._post({"do": "play"})
+    view.post({"do": "speed", "value": 1000})
+    view.post({"do": "play"})
     while bandit.steps < 600:
         time.sleep(0.01)
     assert frames.qsize() <= 4
-    view._post({"do": "pause"})
+    view.post({"do": "pause"})
     while (frame := frames.get(timeout=30))["playing"] or frame["step"] < 600:
         pass
     assert frame["step"] == bandit.steps

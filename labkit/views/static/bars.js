@@ -32,7 +32,8 @@ export const breakdown = (bars, option) =>
   `${option.name}: score ${option.label}\n` +
   bars.terms
     .map(
-      (/** @type {Frame} */ term, /** @type {number} */ i) => `${term.name} = ${option.terms[i]}`,
+      (/** @type {Frame} */ term, /** @type {number} */ i) =>
+        `${term.name} = ${option.terms[i] ?? NaN}`,
     )
     .join("\n");
 
@@ -69,7 +70,7 @@ export function barRows(bars, width, height, pick) {
 
   const rows = options.map((option, slot) => {
     const y = HEAD + row * (slot + 0.5);
-    const score = Number(option.score);
+    const score = Number(option.score ?? NaN);
     const kind = `lk-row ${slot === bars.chosen ? "lk-chosen" : ""} ${score === -Infinity ? "lk-out" : ""}`;
     return svg(
       "g",
@@ -84,7 +85,11 @@ export function barRows(bars, width, height, pick) {
       svg("text", { x: 3, y }, clip(option.name, letters)),
       svg("text", { class: "lk-end", x: visitsAt, y }, brief(option.visits)),
       bars.priors &&
-        svg("text", { class: "lk-end", x: priorAt, y }, `${Math.round(100 * option.prior)}%`),
+        svg(
+          "text",
+          { class: "lk-end", x: priorAt, y },
+          option.prior === null ? "?" : `${Math.round(100 * option.prior)}%`,
+        ),
       ...stack(option).map(
         ([from, to], term) =>
           to > -Infinity &&

@@ -50,6 +50,20 @@ export function transport(send, scrub) {
   });
   const marks = html("div", { class: "lk-marks" });
   const place = html("span", { class: "lk-place" });
+  const save = html(
+    "select",
+    {
+      "aria-label": "Save the figure",
+      title: "Save the figure",
+      onchange() {
+        send("download", { kind: save.value });
+        save.value = "";
+      },
+    },
+    html("option", { value: "", hidden: true }, "Save"),
+    html("option", { value: "png" }, "PNG"),
+    html("option", { value: "svg" }, "SVG"),
+  );
   const leave = html("button", { onclick: () => send("leave") });
 
   /** @param {boolean} value */
@@ -68,6 +82,7 @@ export function transport(send, scrub) {
   /** @param {Frame} frame */
   function draw(frame) {
     setPlaying(frame.playing);
+    save.hidden = Boolean(frame.offline);
     leave.hidden = !frame.above;
     put(leave, frame.above === "training" ? "Back to training" : "Back to the board");
     // Not `disabled`: a button that is disabled while it has the focus swallows the arrow keys.
@@ -86,15 +101,18 @@ export function transport(send, scrub) {
       timeline.value = frame.step;
     }
     put(place, `${frame.unit} `, html("b", {}, whole(frame.step)), ` of ${whole(frame.length)}`);
-    const wanted = JSON.stringify([frame.marks, frame.length]);
+    const wanted = JSON.stringify([frame.marks, frame.breaks?.hits, frame.length]);
     if (wanted === marksDrawn) return;
     marksDrawn = wanted;
+    const hit = { text: "A hit", kind: "lk-hit", at: true };
+    const hits = (frame.breaks?.hits ?? []).map((/** @type {number} */ step) => ({ ...hit, step }));
     put(
       marks,
-      ...(frame.marks ?? []).map((/** @type {Frame} */ mark) =>
+      ...[...hits, ...(frame.marks ?? [])].map((/** @type {Frame} */ mark) =>
         html("i", {
+          class: mark.kind,
           style: `left: ${(100 * mark.step) / (frame.length || 1)}%`,
-          title: `${mark.text} after ${frame.unit} ${whole(mark.step)}`,
+          title: `${mark.text} ${mark.at ? "in" : "after"} ${frame.unit} ${whole(mark.step)}`,
           onclick: () => scrub(mark.step),
         }),
       ),
@@ -103,7 +121,19 @@ export function transport(send, scrub) {
 
   const track = html("div", { class: "lk-timeline" }, timeline, marks);
   return {
-    element: html("div", { class: "lk-bar" }, leave, start, back, step, play, speed, track, place),
+    element: html(
+      "div",
+      { class: "lk-bar" },
+      leave,
+      start,
+      back,
+      step,
+      play,
+      speed,
+      track,
+      place,
+      save,
+    ),
     draw,
     toggle,
   };

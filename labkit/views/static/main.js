@@ -2,6 +2,7 @@
 
 import { banditScene } from "./bandit.js";
 import { boardScene } from "./board.js";
+import { compareScene } from "./compare.js";
 import { transport } from "./controls.js";
 import { html, put } from "./dom.js";
 import { followScene } from "./follow.js";
@@ -15,11 +16,14 @@ import { treeScene } from "./tree.js";
 /** @type {Record<string, (send: Send) => Part>} */
 const SCENES = {
   tree: treeScene,
+  compare: compareScene,
   bandit: banditScene,
   board: boardScene,
   training: trainingScene,
   follow: followScene,
 };
+/** @type {Record<string, string>} */
+const WAITING = { diagnose: "Diagnosing…", download: "Drawing the figure…", hit: "Looking…" };
 const KEPT_FRAMES = 300;
 const SEEN_EVERY = 10; // frames
 const SLOW = 150; // ms without an answer, after which kept frames stand in
@@ -35,6 +39,7 @@ function mount(model, parent) {
   const kept = new Map();
   /** @type {number | null} Where the timeline was dragged while an answer was awaited. */
   let wanted = null;
+  let saving = false;
   let askedAt = 0;
   let unseen = 0;
   let request = 0;
@@ -46,10 +51,11 @@ function mount(model, parent) {
     if (wanted !== null && command !== "seek") model.send({ do: "seek", step: wanted });
     wanted = null;
     model.send({ do: command, ...details });
+    saving ||= command === "download";
     if (askedAt) return;
     askedAt = performance.now();
     timer = window.setTimeout(
-      () => put(notice, "Waiting for the kernel, which is busy or gone…"),
+      () => put(notice, WAITING[command] ?? "Waiting for the kernel, which is busy or gone…"),
       STALLED,
     );
   }
@@ -66,8 +72,16 @@ function mount(model, parent) {
     standInTimer = window.setTimeout(standIn, askedAt + SLOW - performance.now());
   }
 
+  /** All outputs of one view hear of a figure; the one that asked saves it. @param {Frame} file */
+  function save({ download, data }) {
+    if (saving)
+      html("a", { download, href: `data:application/octet-stream;base64,${data}` }).click();
+    saving = false;
+  }
+
   /** @param {Frame} next */
   function receive(next) {
+    if (next.download) return save(next);
     if (next.epoch !== frame?.epoch) kept.clear();
     if (!next.by_phase) kept.set(next.step, next);
     if (kept.size > KEPT_FRAMES) kept.delete([...kept.keys()][0]);
@@ -123,7 +137,8 @@ function mount(model, parent) {
       Home: () => scrub(0),
     };
     const ownKeys =
-      event.target instanceof Element && event.target.matches("select, .lk-slider input");
+      event.target instanceof Element &&
+      event.target.matches("select, .lk-slider input, [type=number]");
     if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
     event.stopPropagation(); // or JupyterLab takes the key
     if (ownKeys) return;
@@ -171,6 +186,16 @@ function mount(model, parent) {
     cancelAnimationFrame(request);
     clearTimeout(timer);
   };
+}
+
+/** Fill a page of its own, which takes its theme from the system. @param {Model} model */
+export function mountPage(model) {
+  const dark = matchMedia("(prefers-color-scheme: dark)");
+  const follow = () => (document.body.dataset.jpThemeLight = String(!dark.matches));
+  dark.addEventListener("change", follow);
+  follow();
+  mount(model, document.body);
+  /** @type {HTMLElement} */ (document.querySelector(".lk")).focus();
 }
 
 export default () => {

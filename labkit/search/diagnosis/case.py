@@ -1,0 +1,78 @@
+"""What the checks share: the recording as columns, and what has been found so far."""
+
+from typing import Any
+
+import numpy as np
+
+from labkit.core.memory import Array
+from labkit.search.choice import number
+from labkit.search.diagnosis.findings import Finding
+from labkit.search.recorded.recording import NOBODY, Recording
+from labkit.search.trace import Trace
+
+# Why a check could not be made.
+FINAL_ONLY = "only the final tree is known"
+NO_GAME = "no game was given"
+SEVERAL = "each step holds several simulations"
+UPSET = "what was found must be mended first"
+
+
+class Case:
+    """One search under examination. All columns have an entry for each update."""
+
+    def __init__(self, trace: Trace, recording: Recording) -> None:
+        self.trace, self.recording, self.scale = trace, recording, recording.scale
+        self.findings: list[Finding] = []
+        self.unchecked: dict[str, str] = {}
+        rows = self.rows = recording.updates
+        self.node, self.step, self.added = rows["node"], rows["step"], rows["added"]
+        self.parents = recording.column("parent")
+        self.side = recording.column("side")[self.node]
+        starts, lengths = recording.layout()
+        # A step is `single` if it looks like one simulation: nothing changed beside its path.
+        single = np.diff(starts, append=len(rows)) == lengths
+        self.single: Array = single[self.step] & (self.step > 0)
+        self.is_leaf: Array = self.single & (
+            np.arange(len(rows)) == (starts + lengths - 1)[self.step]
+        )
+        with np.errstate(all="ignore"):
+            counted = (self.added > 0) & (self.side != NOBODY)
+            self.gain: Array = np.where(
+                counted, rows["gain"] / self.added, np.nan
+            )  # for each visit
+            self.worth: Array = self.scale.unit(self.gain) * (1 - 2 * self.side)  # for player 0
+
+    def report(
+        self, kind: str, step: Any, node: Any, message: str, count: Any = 1, **evidence: Any
+    ) -> None:
+        """Add a finding."""
+        self.findings.append(Finding(kind, int(step), int(node), message, int(count), evidence))
+
+    def report_rows(self, kind: str, rows: Array, message: str) -> None:
+        """Add a finding at the first of some updates, which says how many steps are like it."""
+        count = len(np.unique(self.step[rows]))
+        tally = f" This shows in {count:,} of {self.recording.steps:,} simulations." * (count > 1)
+        self.report(kind, self.step[rows[0]], self.node[rows[0]], message + tally, count)
+
+    def skip(self, check: str, reason: str) -> None:
+        """Note a check that could not be made."""
+        self.unchecked.setdefault(check, reason)
+
+    def found(self, *kinds: str) -> bool:
+        """Whether there is a finding of one of these kinds."""
+        return any(finding.kind in kinds for finding in self.findings)
+
+    def place(self, node: Any) -> str:
+        """A node in words: "the root", or the moves that lead to it."""
+        recording = self.recording
+        line = [recording.nodes[each] for each in recording.lineage(int(node))[1:]]
+        moves = [recording.name(each.parent, each.action) for each in line]
+        return (
+            " → ".join(moves if len(moves) <= 6 else [*moves[:2], "…", *moves[-3:]]) or "the root"
+        )
+
+
+def signed(value: float) -> str:
+    """A gain with its sign, and no needless digits."""
+    text = number(float(value), 0 if abs(value - np.round(value)) < 0.005 else 2)
+    return f"+{text}" if value >= 0.005 else text

@@ -1,0 +1,159 @@
+"""The checks `nan` and `visits`: numbers that are none, and counts that don't add up."""
+
+import math
+
+import numpy as np
+
+from labkit.core.memory import Array
+from labkit.search.choice import number
+from labkit.search.diagnosis.case import Case
+from labkit.search.recorded.recording import NOBODY
+
+
+def check(case: Case) -> None:
+    """Report at most one fault of the counts, since each upsets the tests after it."""
+    _not_numbers(case)
+    for test in (_falls, _uncounted, _unequal, _leaf_skipped, _idle, _not_sums):
+        if not case.found("visits"):
+            test(case)
+
+
+def _not_numbers(case: Case) -> None:
+    totals, recording = case.rows["total"], case.recording
+    if len(bad := np.flatnonzero(~np.isfinite(totals))):
+        deepest = bad[case.step[bad] == case.step[bad[0]]][-1]
+        case.report(
+            "nan",
+            case.step[deepest],
+            case.node[deepest],
+            f"The total of {case.place(case.node[deepest])} became {number(totals[deepest])}. It "
+            "stays so, and so do those above it, whose scores can then no longer be compared. "
+            "Look at how that leaf was valued.",
+            len(np.unique(case.node[bad])),
+        )
+    for node, here in enumerate(recording.nodes if recording.has_priors else ()):
+        # One NaN may be a child that came without a prior; all of them is 0/0.
+        if here.options and all(not math.isfinite(prior) for prior in here.options.values()):
+            words = f"No prior at {case.place(node)} is a number. Were they divided by a sum of 0?"
+            return case.report("nan", min(here.listed, recording.steps), node, words)
+    for step, node in recording.scorings() if not case.found("nan") else ():
+        for action, terms in recording.terms(node, step).items():
+            if math.isnan(sum(terms.values())):
+                words = f"The score of {recording.name(node, action)} at {case.place(node)} is NaN"
+                return case.report(
+                    "nan", min(step + 1, recording.steps), node, f"{words}: {terms}."
+                )
+    return None
+
+
+def _falls(case: Case) -> None:
+    if len(rows := np.flatnonzero(case.added < 0)):
+        now, fall = case.rows["visits"][rows[0]], case.added[rows[0]]
+        case.report_rows(
+            "visits",
+            rows,
+            f"The count of {case.place(case.node[rows[0]])} fell from {now - fall:,} to {now:,}. "
+            "A node is made afresh when it exists already, or a virtual loss is taken back twice.",
+        )
+
+
+def _below(case: Case) -> Array:
+    """For each update, the visits that its node's children gained in the same step."""
+    width = len(case.parents)
+    keys = case.step.astype(np.int64) * width + case.node
+    order, children = np.argsort(keys), np.flatnonzero(case.node > 0)
+    wanted = keys[children] - case.node[children] + case.parents[case.node[children]]
+    places = np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)
+    known = keys[order][places] == wanted
+    return np.bincount(order[places[known]], case.added[children[known]], len(keys)).astype(int)
+
+
+def _uncounted(case: Case) -> None:
+    at_root = (case.node == 0) & (case.step > 0)
+    if not case.added[at_root].any() and len(rows := np.flatnonzero(at_root & (_below(case) > 0))):
+        case.report_rows(
+            "visits",
+            rows,
+            f"The root's count stays at {case.rows['visits'][rows[0]]:,} while its children's "
+            "grow: the backup stops short of it, so a bonus that reads that count is stuck. If "
+            "your search sums the children's counts instead, pass a visits= that does so too.",
+        )
+
+
+def _unequal(case: Case) -> None:
+    below = _below(case)
+    # A shared node's count at step 0 includes visits that came by other ways.
+    judged = (case.step > 0) | (not case.recording.has_transpositions)
+    extra = judged & (below > case.added)
+    lacking = case.single & (below > 0) & (below < case.added)
+    if (case.single[case.node == 0] | (case.step[case.node == 0] == 0)).mean() < 0.8:
+        lacking[:] = False  # each step holds several simulations, and some may have ended here
+    if len(rows := np.flatnonzero(extra | lacking)):
+        added, theirs = case.added[rows[0]], below[rows[0]]
+        cause = (
+            "A visit is counted twice somewhere or not at all, or a virtual loss is not taken "
+            "back. (If nodes start at 1 on purpose, pass a visits= that takes it off.)"
+        )
+        verb = "gained" if case.step[rows[0]] else "has"
+        words = f"The count of {case.place(case.node[rows[0]])} {verb} {added:,}"
+        case.report_rows("visits", rows, f"{words}, and its children's {theirs:,}. {cause}")
+
+
+def _leaf_skipped(case: Case) -> None:
+    """A solver also stops at nodes that have children, but always with the same value."""
+    listed = case.recording.column("listed")[case.node]
+    stops = case.is_leaf & (case.added > 0) & (listed >= 0) & (listed < case.step)
+    rows = np.flatnonzero(stops & (case.rows["visits"] > case.added))
+    gains = np.unique(np.stack([case.node[rows], np.nan_to_num(case.gain[rows]).round(3)]), axis=1)
+    varies = gains.shape[1] > len(np.unique(case.node[rows])) or len(case.parents) == 1
+    if varies and len(rows) >= max(5, case.recording.steps / 4):
+        case.report_rows(
+            "visits",
+            rows,
+            f"A visit was counted down to {case.place(case.node[rows[0]])}, which has children, "
+            "and none of them gained one. The backup may begin at the leaf's parent.",
+        )
+
+
+def _idle(case: Case) -> None:
+    """One idle step is how some searches expand their root."""
+    rows = np.flatnonzero(case.is_leaf & (case.node == 0) & (case.added == 0))
+    if len(rows) >= max(3, case.recording.steps / 10):
+        case.report_rows(
+            "visits",
+            rows[1:],
+            "Neither the root's count nor any of its children's changed. The backup does not "
+            "reach them, or the search works on another root than the one that is recorded.",
+        )
+
+
+def _not_sums(case: Case) -> None:
+    """Whether a total changes as the leaf's value says: by that much, either way."""
+    rows, scale = case.rows, case.scale
+    ends = np.flatnonzero(case.is_leaf & (rows["visits"] == 1) & (case.side != NOBODY))
+    above = ends[(case.side[ends - 1] != NOBODY) & (case.step[ends - 1] == case.step[ends])] - 1
+    above = above[(rows["visits"][above] > 2) & (case.added[above] == 1)]
+    if len(above) < 20:
+        return
+    leaf, total, visits = rows["total"][above + 1], rows["total"][above], rows["visits"][above]
+
+    def fits(gain: Array) -> Array:
+        mirrors = np.stack([leaf, -leaf, 1 - leaf, scale.high - leaf])
+        near: Array = (np.abs(gain - mirrors) <= 0.01 * scale.high).any(axis=0)
+        return near
+
+    gain = rows["gain"][above]
+    wrong = above[~fits(gain)]
+    if fits(total).mean() > 0.98 and np.std(leaf) > 0.1 and (visits > 5).sum() >= 20:
+        wrong = above[gain != total]
+        words = "holds only the latest result. It is overwritten, and not added to."
+    elif len(wrong) < len(above) / 10:
+        return
+    elif fits(total * visits - (total - gain) * (visits - 1)).mean() > 0.98:
+        words = "moves like a mean, not like a sum. If it is one, record it with mean=."
+    elif (gain == 0).all():
+        words = "stays as it is while its count grows. The value is not carried up."
+    else:
+        return
+    if len(wrong):
+        case.report_rows("visits", wrong, f"The total of {case.place(case.node[wrong[0]])} {words}")

@@ -1,0 +1,84 @@
+"""What `diagnose` returns."""
+
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from labkit.core import display
+from labkit.core.files import PathLike
+from labkit.search.trace import Trace
+
+# Causes come before their usual effects.
+BUGS = ("nan", "illegal", "visits", "sign", "terminal", "selection", "exploration")
+BLAMES = ("prior", "value", "budget")
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """One thing that is wrong, where it first shows, and how often it does."""
+
+    kind: str
+    step: int
+    node: int
+    message: str
+    count: int = 1
+    evidence: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    @property
+    def is_bug(self) -> bool:
+        """False if it blames a wrong move on a sound search's prior, values or budget."""
+        return self.kind in BUGS
+
+    def __repr__(self) -> str:
+        return f"{self.kind}, at simulation {self.step:,}: {self.message}"
+
+
+class Diagnosis(list[Finding]):
+    """A list of findings. Last in a cell, it shows the tree debugger at the first of them.
+
+    unchecked: for each check that could not be made, why not.
+    verdict: how the move that the search plays compares with the best; empty if it wasn't judged.
+    """
+
+    def __init__(
+        self, findings: Iterable[Finding], trace: Trace, unchecked: dict[str, str], verdict: str
+    ) -> None:
+        super().__init__(sorted(findings, key=lambda each: (BUGS + BLAMES).index(each.kind)))
+        self.trace, self.unchecked, self.verdict = trace, unchecked, verdict
+
+    @property
+    def bugs(self) -> list[Finding]:
+        """The findings that need no oracle."""
+        return [finding for finding in self if finding.is_bug]
+
+    @property
+    def summary(self) -> str:
+        """What was found, and the verdict."""
+        kinds = ", ".join(dict.fromkeys(finding.kind for finding in self.bugs))
+        return f"{f'Found: {kinds}.' if kinds else 'No bug was found.'} {self.verdict}".strip()
+
+    @property
+    def gaps(self) -> list[str]:
+        """`unchecked` in sentences, one for each reason."""
+        by_reason: dict[str, list[str]] = {}
+        for check, reason in self.unchecked.items():
+            by_reason.setdefault(reason, []).append(check)
+        return [
+            f"Not checked: {', '.join(each)}, as {reason}." for reason, each in by_reason.items()
+        ]
+
+    def show(self) -> Any:
+        """The tree debugger, with the findings below the tree."""
+        return display.show(self)
+
+    def to_html(self, path: PathLike, *, steps: Iterable[int] | None = None) -> None:
+        """Like a trace's `to_html`, with the findings in the page."""
+        self.show().to_html(path, steps=steps)
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        return display.bundle(self, options)
+
+    def __repr__(self) -> str:
+        lines = [self.summary, *(f"- {finding}" for finding in self), *self.gaps]
+        return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)

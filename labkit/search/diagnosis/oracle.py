@@ -1,0 +1,92 @@
+"""What a root move is judged by: exact play, or a much longer search in its place."""
+
+import time
+from typing import NamedTuple
+
+from labkit.core.errors import InputError, LabkitError, brief
+from labkit.games.compiled import is_compiled
+from labkit.games.protocol import Action, State
+from labkit.games.referee import Referee
+from labkit.games.solution import Solution
+from labkit.games.solver import solve_if_small
+from labkit.search.mcts import MCTS
+
+_CLEARLY = 0.2  # a stand-in's lead in mean result, below which two moves count as equal
+_RESULTS = {1.0: "wins", 0.0: "draws", -1.0: "loses"}
+
+
+class Oracle(NamedTuple):
+    """Each root move's worth for the mover, and a way to value any later state."""
+
+    referee: Referee
+    worth: dict[Action, float]
+    solution: Solution | None
+    simulations: int  # of the stand-in
+
+    @property
+    def right(self) -> list[Action]:
+        """The moves that are as good as the best, that one first."""
+        floor = max(self.worth.values()) - (1e-9 if self.solution else _CLEARLY)
+        return sorted(
+            (a for a in self.worth if self.worth[a] >= floor), key=lambda a: -self.worth[a]
+        )
+
+    @property
+    def title(self) -> str:
+        """Whose word it is."""
+        stand_in = (
+            f"By a rollout search of {self.simulations:,} simulations, as a stand-in for exact play"
+        )
+        return "Under perfect play" if self.solution else stand_in
+
+    def result(self, action: Action) -> str:
+        """What a root move leads to, as a verb phrase."""
+        worth = self.worth[action]
+        words = _RESULTS.get(worth) if self.solution else None
+        return words or f"is worth {worth:+.2f}".replace("-", "−")
+
+    def value(self, state: State) -> float:
+        """A running game's value for its mover."""
+        if self.solution:
+            return self.solution.value(state)
+        game = self.referee.game
+        search = MCTS(game, state, trace=False).run(
+            1000 if is_compiled(game) else 30, progress=False
+        )
+        return search.values[search.best_action]
+
+
+def find_oracle(
+    referee: Referee, state: State, given: Solution | None, visits: int, deadline: float
+) -> Oracle | None:
+    """None if the position is too large to solve, and there is no time for a stand-in."""
+    if given and type(given.game) is not type(referee.game):
+        raise InputError(f"The oracle solves {brief(given.game)}, not {brief(referee.game)}.")
+    solution = given or solve_if_small(referee.game, state)
+    try:
+        if solution:
+            return Oracle(referee, solution.values(state), solution, 0)
+    except LabkitError:  # the root is solved by one winning move, but the others are too large
+        if given:
+            raise
+    wanted = (
+        min(max(100 * visits, 200_000), 2_000_000) if is_compiled(referee.game) else 20 * visits
+    )
+    search, seconds = MCTS(referee.game, state), (deadline - time.monotonic()) / 3
+    search.run(max(wanted, 2_000), seconds=max(seconds, 0))
+    if search.steps < max(10 * visits, 1_000):
+        return None
+    return Oracle(referee, _by_best_reply(search), None, search.steps)
+
+
+def _by_best_reply(search: MCTS) -> dict[Action, float]:
+    """A move's own mean is dragged about by the poor replies that were tried."""
+    tree, sign = search.trace.tree(), 1 - 2 * search.trace.referee.player(search.state)
+    worth = dict.fromkeys(search.visits, -1.0)
+    for action, child in tree.children().items():
+        reply = max(
+            tree.children(child).values(), key=lambda node: tree.visits[node], default=child
+        )
+        worth[action] = sign * tree.mean(reply if tree.visits[reply] >= 100 else child)
+    best = worth[search.best_action]
+    return {action: min(value, best) for action, value in worth.items()}

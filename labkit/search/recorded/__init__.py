@@ -1,0 +1,1 @@
+"""Other people's searches: recording them, importing them, and reading them as traces."""

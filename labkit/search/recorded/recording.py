@@ -1,0 +1,327 @@
+"""What is known of a search from outside: its nodes, and each count that changed at each step.
+
+Nothing is corrected on the way in, since a wrong number is what its owner is looking for.
+"""
+
+import math
+from array import array
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from labkit.core.errors import LabkitError
+from labkit.core.lock import TurnLock
+from labkit.core.memory import Array, Log
+from labkit.core.settings import Checked
+from labkit.core.watchers import Watchers
+from labkit.games.openspiel import OpenSpielState
+from labkit.games.protocol import Action, State
+from labkit.games.referee import Referee
+from labkit.search.custom import TermLog, Terms
+from labkit.search.trace import Scale
+
+NOBODY = -1  # the side of a total that counts no one's wins, and the root's parent
+_ABSENT = -1.2345e308  # an option with no terms; NaN and the infinities may be a search's own
+_EXACT_UP_TO = 100  # visits; beyond them a gain worked out from a rounded mean is too noisy
+
+# A node's new numbers, and by how much they rose. A step's rows begin with its path.
+UPDATE = np.dtype(
+    [
+        *((name, "i4") for name in ("node", "step")),
+        *((name, "i8") for name in ("visits", "added")),
+        *((name, "f8") for name in ("total", "gain")),
+    ]
+)
+
+
+class Declared(Checked):
+    """What its owner says about a search."""
+
+    perspective: Literal["parent", "mover", "first", "root"] = "parent"
+    rule: Literal["uct", "puct"] | None = None
+    c: float | None = Field(default=None, ge=0)
+    values: tuple[float, float] | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.c is not None and self.rule is None:
+            raise ValueError('c= needs rule="uct" or rule="puct"')
+        if self.values and not self.values[0] < self.values[1]:
+            raise ValueError("values= is the worth of a loss and then that of a win, as in (0, 1)")
+        return self
+
+
+@dataclass(frozen=True)
+class Stray:
+    """The action of a listed child that stands for no move of its own."""
+
+    label: str
+
+    def __str__(self) -> str:
+        return self.label
+
+
+@dataclass(slots=True)
+class Node:
+    """A child becomes a node when it is first seen with visits."""
+
+    parent: int
+    action: Action
+    born: int
+    owner: int  # the node that holds its counts: itself, unless it is a transposition
+    state: State  # None if unknown
+    player: int
+    side: int  # the player whose wins its total counts
+    outcome: float | None
+    moves: int  # as in `Tree`
+    listed: int = -1  # the step at which the search first listed a child
+    options: dict[Action, float] = field(default_factory=dict)  # those listed, with priors or NaN
+    children: dict[Action, int] = field(default_factory=dict)
+    rows: "array[int]" = field(default_factory=lambda: array("i"))  # its updates, if an owner
+
+
+class Count(NamedTuple):
+    """A node's numbers after a step."""
+
+    node: int
+    visits: int
+    total: float
+
+
+class Recording:
+    """Add a step's nodes and options, and then `commit` it. The first commit is step 0."""
+
+    def __init__(self, declared: Declared, referee: Referee | None = None) -> None:
+        self.declared, self.referee = declared, referee
+        self.lock, self.watchers = TurnLock(), Watchers()
+        self.nodes: list[Node] = []
+        self.final_only = False
+        self.notes: list[str] = []  # caveats from whoever made it
+        self.knows_players = self.knows_outcomes = referee is not None
+        self.has_priors = self.has_states = self.has_transpositions = False
+        self.given_legal: dict[int, list[Action]] = {}  # where there is no game to ask
+        self.given_names: dict[int, dict[Action, str]] = {}
+        # One made from labkit's own trace: the step there of step 0, and each node's number there.
+        self.origin: tuple[int, list[int]] | None = None
+        self._updates = Log(np.zeros(0, UPDATE))
+        self._latest: list[tuple[int, float]] = []  # each owner's visits and total
+        self._ends, self._lengths = array("q"), array("i")  # by step: of its rows, and of its path
+        self._terms, self._terms_at = TermLog(), dict[int, list[tuple[int, int]]]()
+        self._least, self._most = 0.0, 0.0  # of the gains
+
+    @property
+    def steps(self) -> int:
+        """The number of steps after step 0."""
+        return len(self._ends) - 1
+
+    @property
+    def updates(self) -> Array:
+        """Every UPDATE so far."""
+        return self._updates.rows
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether the search gave its own scores."""
+        return bool(self._terms_at)
+
+    @property
+    def scale(self) -> Scale:
+        """As declared. Otherwise from 0 if nothing was ever lost, and else the same both ways."""
+        if self.declared.values:
+            return Scale(*self.declared.values)
+        top = float(f"{max(1.0, self._most, -self._least):.2g}")
+        return Scale(0.0 if self._most > 1e-3 and self._least > -1e-3 else -top, top)
+
+    def add_node(
+        self,
+        parent: int,
+        action: Action,
+        *,
+        state: State = None,
+        player: int | None = None,
+        outcome: float | None = None,
+        legal: list[Action] | None = None,
+        same: int | None = None,
+    ) -> int:
+        """Add a node, and return its number. What is not given is asked of the game, or assumed."""
+        number, referee = len(self.nodes), self.referee
+        above = self.nodes[parent] if parent != NOBODY else None
+        self.has_states |= state is not None and above is not None
+        self.knows_players |= player is not None
+        self.knows_outcomes |= outcome is not None
+        if referee and state is None and above and action in (self.legal(parent) or ()):
+            state = referee.play(above.state, action)
+        if referee and state is not None:
+            outcome = referee.outcome(state)
+            legal = referee.legal(state) if outcome is None else []
+            player = self._mover(state, outcome) if player is None else player
+        elif legal is not None:
+            self.given_legal[number] = legal
+        if player is None:
+            player = 1 - above.player if above else 0
+        side = {
+            "parent": above.player if above else NOBODY,
+            "mover": player,
+            "first": 0,
+            "root": self.nodes[0].player if above else player,
+        }[self.declared.perspective]
+        moves = 0 if outcome is not None else len(legal) if legal else -1
+        owner = number if same is None else self.nodes[same].owner
+        self.has_transpositions |= same is not None
+        self._latest.append((0, 0.0))
+        self.nodes.append(
+            Node(parent, action, self.steps + 1, owner, state, player, side, outcome, moves)
+        )
+        if above:
+            self.offer(parent, {action: math.nan})
+            above.children[action] = number
+        return number
+
+    def _mover(self, state: State, outcome: float | None) -> int | None:
+        """A game need not name anyone once it is over, and OpenSpiel's don't."""
+        assert self.referee
+        try:
+            nobody = outcome is not None and isinstance(state, OpenSpielState)
+            return None if nobody else self.referee.player(state)
+        except LabkitError:
+            if outcome is None:
+                raise
+            return None
+
+    def offer(self, node: int, priors: Mapping[Action, float], *, known: bool = False) -> None:
+        """Note moves that the search lists at a node. Their priors count only if `known`."""
+        here = self.nodes[node]
+        if priors and here.listed < 0:
+            here.listed = self.steps + 1
+        self.has_priors |= known
+        for action, prior in priors.items():
+            if known or action not in here.options:
+                here.options[action] = prior
+
+    def add_terms(self, node: int, terms: Mapping[Action, Mapping[str, float]], step: int) -> None:
+        """Note the search's own scores of a node's options, as they stand after `step`."""
+        names = tuple(dict.fromkeys(name for each in terms.values() for name in each))
+        values = [
+            [terms[a].get(name, 0.0) if a in terms else _ABSENT for a in self.nodes[node].options]
+            for name in names
+        ]
+        if names:
+            self._terms_at.setdefault(node, []).append((step, len(self._terms)))
+            self._terms.add(step, [Terms(names, np.array(values, float))])
+
+    def commit(self, counts: Sequence[Count], length: int) -> None:
+        """End a step. The first `length` counts are those of its path, the root's among them."""
+        step, first, rows = self.steps + 1, len(self._updates), []
+        for node, visits, total in counts:
+            old_visits, old_total = self._latest[self.nodes[node].owner]
+            added, gain = visits - old_visits, total - old_total
+            rows.append((node, step, visits, added, total, gain))
+            if 0 < added <= visits <= _EXACT_UP_TO and math.isfinite(gain):
+                self._least = min(self._least, gain / added)
+                self._most = max(self._most, gain / added)
+        self._updates.room(len(rows))[:] = rows
+        for row, (node, visits, total) in enumerate(counts, first):
+            owner = self.nodes[node].owner
+            self._latest[owner] = visits, total
+            self.nodes[owner].rows.append(row)
+        self._updates.keep(len(rows))
+        self._lengths.append(length)
+        self._ends.append(first + len(rows))
+
+    def end(self, step: int) -> int:
+        """How many updates there were by the end of `step`."""
+        return self._ends[step] if step >= 0 else 0
+
+    def rows(self, step: int) -> Array:
+        """The updates of one step."""
+        return self.updates[self.end(step - 1) : self.end(step)]
+
+    def path(self, step: int) -> list[int]:
+        """The nodes that a step passed."""
+        path: list[int] = self.rows(step)["node"][: self._lengths[step]].tolist()
+        return path
+
+    def layout(self) -> tuple[Array, Array]:
+        """For each step from 0: where its rows begin, and how many of them are its path."""
+        return np.array([0, *self._ends[:-1]]), np.array(self._lengths)
+
+    def row_of(self, node: int, step: int) -> int:
+        """The update that holds a node's numbers after `step`; -1 before its first."""
+        rows = self.nodes[self.nodes[node].owner].rows
+        place = bisect_right(rows, self.end(step) - 1)
+        return rows[place - 1] if place else -1
+
+    def counts(self, nodes: Sequence[int | None], step: int) -> tuple[Array, Array]:
+        """Some nodes' visits and totals after `step`. None stands for an untried move."""
+        rows = np.array([-1 if node is None else self.row_of(node, step) for node in nodes], int)
+        visits, totals = (self.updates[name][rows] for name in ("visits", "total"))
+        return np.where(rows < 0, 0, visits), np.where(rows < 0, 0.0, totals)
+
+    def terms(self, node: int, step: int) -> dict[Action, dict[str, float]]:
+        """The search's own scores of a node's options after `step`, where it gave any."""
+        entries = self._terms_at.get(node, [])
+        place = bisect_right(entries, step, key=lambda entry: entry[0])
+        if not place:
+            return {}
+        names, values = self._terms.entry(entries[place - 1][1])
+        return {
+            action: dict(zip(names, column, strict=True))
+            for action, column in zip(self.nodes[node].options, values.T.tolist(), strict=False)
+            if column[0] != _ABSENT
+        }
+
+    def scorings(self) -> list[tuple[int, int]]:
+        """Each (step, node) that has terms, in order."""
+        return sorted((step, node) for node, at in self._terms_at.items() for step, _ in at)
+
+    def legal(self, node: int) -> list[Action] | None:
+        """The moves that the rules allow at a node, if they are known."""
+        here = self.nodes[node]
+        if here.outcome is not None:
+            return []
+        if self.referee and here.state is not None:
+            return self.referee.legal(here.state)
+        return self.given_legal.get(node)
+
+    def follows(self, node: int) -> bool:
+        """Whether a node's move is legal, and its state the one that the move leads to."""
+        here = self.nodes[node]
+        if (legal := self.legal(here.parent)) is not None and here.action not in legal:
+            return False
+        if not (self.referee and self.has_states and legal) or here.state is None:
+            return True
+        state = self.nodes[here.parent].state
+        after = self.referee.play(state, here.action)
+        # States of a class with no __eq__ differ even from their twins, and cannot be compared.
+        return bool(after == here.state or after != self.referee.play(state, here.action))
+
+    def actions(self, node: int) -> list[Action]:
+        """The legal moves, and then any others that the search listed."""
+        return list(dict.fromkeys([*(self.legal(node) or ()), *self.nodes[node].options]))
+
+    def name(self, node: int, action: Action) -> str:
+        """The name of a move at a node."""
+        state = self.nodes[node].state
+        if action in self.given_names.get(node, ()):
+            return self.given_names[node][action]
+        if self.referee and state is not None and not isinstance(action, Stray):
+            with suppress(Exception):  # no game is bound to name a move that is not its own
+                return self.referee.namer(state)(action)
+        return str(action)
+
+    def lineage(self, node: int) -> list[int]:
+        """The nodes from the root down to `node`."""
+        line = [node]
+        while line[-1]:
+            line.append(self.nodes[line[-1]].parent)
+        return line[::-1]
+
+    def column(self, name: str) -> Array:
+        """One whole-number field of every node."""
+        return np.fromiter(map(attrgetter(name), self.nodes), np.int64, len(self.nodes))

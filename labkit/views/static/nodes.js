@@ -1,0 +1,133 @@
+// A folded search tree, as discs and edges.
+
+import { colour, svg, whole } from "./dom.js";
+
+/** @import {Frame, Send} from "./dom.js" */
+
+/** @param {number} mean  For player 0, from -1 to 1. */
+export const shade = (mean) =>
+  `color-mix(in srgb, ${colour(mean < 0 ? "player1" : "player0")} ${Math.round(75 * Math.sqrt(Math.min(Math.abs(mean), 1)))}%, ${colour("paper")})`;
+
+/**
+ * @param {Frame} tree
+ * @param {number} width @param {number} height
+ * @param {Send} send
+ */
+export function drawTree(tree, width, height, send) {
+  /** @type {Frame[]} */
+  const nodes = tree.nodes;
+  const byId = new Map(nodes.map((node) => [node.id, node]));
+  // Edges fan out most near the root, so the first rows get the most room.
+  const reach = (/** @type {number} */ depth) => depth + 0.45 * Math.min(depth, 3);
+  const gap = Math.max(19, (height - 44) / reach(tree.rows));
+  const widest = Math.max(7, Math.min(12.5, width / 54));
+  const radiusAt = (/** @type {number} */ depth) =>
+    depth < 2 ? widest + (depth ? 0 : 3) : Math.min(widest * 0.84, gap / 2.3);
+  const x = (/** @type {Frame} */ node) => 2 + node.x * (width - 4);
+  const y = (/** @type {Frame} */ node) => 18 + gap * reach(node.depth);
+  const isClearBelow = (/** @type {Frame} */ node) =>
+    !nodes.some(
+      (other) =>
+        node.depth > 1 &&
+        other.depth === node.depth + 1 &&
+        Math.abs(x(other) - x(node)) < 2 * widest,
+    );
+  const lit = new Set(tree.path);
+  const most = Math.max(nodes[0].visits, 1);
+  const short = (/** @type {string} */ name) => (name.length > 3 ? `${name.slice(0, 2)}…` : name);
+  /** @param {string} name @param {number} radius */
+  const font = (name, radius) => `font-size: ${radius * (name.length > 2 ? 0.85 : 1.12)}px`;
+
+  /** From the foot of a node to the top of its child. @param {Frame} from @param {Frame} to */
+  const curve = (from, to) => {
+    const [top, bottom] = [y(from) + radiusAt(from.depth) - 2, y(to) - radiusAt(to.depth) + 1];
+    return `M${x(from)} ${top}Q${x(to)} ${(top + bottom) / 2} ${x(to)} ${bottom}`;
+  };
+
+  /** @param {Frame} node @param {string} kind @param {number} extra */
+  const edge = (node, kind, extra) =>
+    svg("path", {
+      class: kind,
+      d: curve(/** @type {Frame} */ (byId.get(node.parent)), node),
+      "stroke-width": extra + 1 + 6 * Math.sqrt(Math.min(Math.abs(node.visits) / most, 1)),
+    });
+
+  /** @param {Frame} node */
+  const disc = (node) => {
+    const size = radiusAt(node.depth);
+    const label = node.depth ? short(node.name) : "root";
+    const kind = `lk-node ${lit.has(node.id) ? "lk-lit" : ""} ${node.id === tree.focus ? "lk-focus" : ""}`;
+    const [value, [low, high]] = [Number(node.mean ?? NaN), tree.scale];
+    const isNew = node.mean === null && !node.visits;
+    const mean = isNew ? "not yet evaluated" : `mean ${value.toFixed(2)} for player 0`;
+    return svg(
+      "g",
+      {
+        class: kind,
+        transform: `translate(${x(node)} ${y(node)})`,
+        "data-node": node.id,
+        "data-visits": node.visits,
+        onpointerdown: (/** @type {Event} */ event) => {
+          event.stopPropagation();
+          send("select", { node: node.id });
+        },
+      },
+      svg("title", {}, `${node.name || "root"}: ${whole(node.visits)} visits, ${mean}`),
+      svg("rect", {
+        x: -size,
+        y: -size,
+        width: 2 * size,
+        height: 2 * size,
+        rx: node.over ? 2 : size,
+        style: `fill: ${shade((2 * value - low - high) / (high - low) || 0)}`,
+        "stroke-dasharray": node.mean === null && "3 2",
+      }),
+      svg("text", { class: "lk-mid", style: font(label, size) }, label),
+      node.folded > 0 &&
+        isClearBelow(node) &&
+        svg("text", { class: "lk-mid lk-folded", y: size + 6 }, `+${node.folded}`),
+    );
+  };
+
+  /** What a node gained in this step. @param {Frame} gain */
+  const badge = ({ node: id, text, to }) => {
+    const node = byId.get(id);
+    if (!node) return null;
+    const [half, radius] = [4 + 3.2 * text.length, radiusAt(node.depth)];
+    const aside = (radius + half + 3) * (x(node) + radius + 2 * half + 3 < width ? 1 : -1);
+    const [across, down] = to === undefined ? [0, radius + 9] : [aside, 0];
+    const left = Math.min(Math.max(x(node) + across, half), width - half);
+    return svg(
+      "g",
+      { class: "lk-value", "data-to": to, transform: `translate(${left} ${y(node) + down})` },
+      svg("rect", { x: -half, y: -7.5, width: 2 * half, height: 15, rx: 4 }),
+      svg("text", { class: "lk-mid" }, text),
+    );
+  };
+
+  const children = nodes.slice(1);
+  const path = children.filter((node) => lit.has(node.id));
+  const deepest = Math.max(...nodes.map(y));
+  return svg(
+    "svg",
+    {
+      width,
+      height: Math.max(height, deepest + 24),
+      onpointerdown: () => send("select", { node: null }),
+    },
+    ...children.map((node) => edge(node, "lk-edge", 0)),
+    ...path.map((node) => edge(node, "lk-glow", 5)),
+    ...path.map((node) => edge(node, "lk-edge lk-lit", 0)),
+    ...tree.untried.map((/** @type {Frame} */ move) =>
+      svg(
+        "g",
+        { class: "lk-untried", transform: `translate(${x(move)} ${y({ depth: 1 })})` },
+        svg("title", {}, `${move.name}: not tried yet`),
+        svg("circle", { r: widest }),
+        svg("text", { class: "lk-mid", style: font(move.name, widest) }, short(move.name)),
+      ),
+    ),
+    ...nodes.map(disc),
+    ...tree.gains.map(badge),
+  );
+}

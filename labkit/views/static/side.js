@@ -1,0 +1,58 @@
+// The panel about one node of a tree: its position, and the scores of its moves.
+
+import { barRows, showRow, termKeys } from "./bars.js";
+import { colour, html, key, put, sizeOf } from "./dom.js";
+import { drawPicture, ring } from "./picture.js";
+
+/** @import {Frame, Part, Send} from "./dom.js" */
+
+/** The legend of a node's bars, and their rows. `draw` takes a side frame. @param {Send} send */
+export function scoreRows(send) {
+  const caption = html("div", { class: "lk-legend" });
+  const rows = html("div", { class: "lk-fill lk-scroll lk-bars" });
+  /** @param {Frame} side */
+  function draw(side) {
+    const { bars } = side;
+    const kind = bars?.reconstructed ? "Reconstructed scores" : "Scores";
+    const words = `${kind} for player ${side.player ?? "?"} at ${side.when}`;
+    const title = html("span", { class: "lk-title" }, words);
+    const sum = bars?.terms.length > 1 && key(colour("ink"), "their sum", "lk-stroke");
+    put(caption, ...(bars ? [title, ...termKeys(bars), sum] : []));
+    const pick = (/** @type {number} */ slot) =>
+      side.children[slot] !== null && send("select", { node: side.children[slot] });
+    put(rows, bars && barRows(bars, ...sizeOf(rows), pick));
+    if (bars) showRow(rows, bars);
+  }
+  return { elements: [caption, rows], draw };
+}
+
+/** @param {Send} send @returns {Part} */
+export function sidePanel(send) {
+  const heading = html("div", { class: "lk-heading" });
+  const board = html("div", { class: "lk-thumb" });
+  const why = html("p", { class: "lk-why" });
+  const scores = scoreRows(send);
+  const about = html("div", { class: "lk-about" }, board, why);
+  /** @param {string} label @param {string} title @param {() => void} onpointerdown */
+  const link = (label, title, onpointerdown) => html("a", { title, onpointerdown }, label);
+  return {
+    element: html("div", { class: "lk-side" }, heading, about, ...scores.elements),
+    draw({ side, tree, can_restrict }) {
+      const { bars, picture } = side;
+      const restrict = (/** @type {boolean} */ force) => () =>
+        send("restrict", { node: tree.focus, force });
+      put(
+        heading,
+        html("b", { title: side.title }, side.title),
+        can_restrict && link("force", "Fork, and search only this move", restrict(true)),
+        can_restrict && link("exclude", "Fork, and search all but this move", restrict(false)),
+        side.parent !== null && link("up", "", () => send("select", { node: side.parent })),
+        html("div", { class: "lk-muted" }, side.facts),
+      );
+      const spot = bars && picture.spots?.[bars.chosen];
+      put(board, drawPicture(picture, spot ? [ring(spot, "lk-pick", "The move chosen")] : []));
+      put(why, side.why);
+      scores.draw(side);
+    },
+  };
+}
