@@ -30,4 +30,5 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
+            self._bar.total = None  # a notebook would keep a bar that is not full, and turn it red
             self._bar.close()

@@ -75,6 +75,7 @@ class MCTSTrace(Trace):
         self._snapshots: dict[int, Array] = {}  # step: STATS, least recently used first
         self._known: dict[int, Place] = {}
         self._names: dict[int, dict[Action, str]] = {}
+        self._families: tuple[int, dict[int, dict[Action, int]]] = 0, {}  # until the search grows
 
     @property
     def steps(self) -> int:
@@ -276,11 +277,22 @@ class MCTSTrace(Trace):
     def children(self, node: int) -> dict[Action, int]:
         """Every child that a node has had so far."""
         with self.lock:
-            actions, first = self._place(node).actions, int(self._nodes[node]["edges"])
-            if first == NONE:
-                return {}
-            children = self._driver.trees.edges["child"][0, first : first + len(actions)].tolist()
-            return {a: child for a, child in zip(actions, children, strict=True) if child != NONE}
+            version, families = self._families
+            if (
+                version != (now := self.steps + len(self._search._roots))
+                or len(families) > _KNOWN_PLACES
+            ):
+                self._families = _, families = now, {}
+            if node not in families:
+                families[node] = self._look_up_children(node)
+            return families[node].copy()
+
+    def _look_up_children(self, node: int) -> dict[Action, int]:
+        actions, first = self._place(node).actions, int(self._nodes[node]["edges"])
+        if first == NONE:
+            return {}
+        children = self._driver.trees.edges["child"][0, first : first + len(actions)].tolist()
+        return {a: child for a, child in zip(actions, children, strict=True) if child != NONE}
 
     def state(self, node: int) -> State:
         """A node's state."""
@@ -290,8 +302,8 @@ class MCTSTrace(Trace):
     def names(self, node: int) -> dict[Action, str]:
         """The name of each legal move at a node."""
         with self.lock:
-            state, actions = self._place(node)
             if node not in self._names:
+                state, actions = self._place(node)
                 name = self._driver.referee.namer(state)
                 self._names[node] = {action: name(action) for action in actions}
             return self._names[node].copy()

@@ -65,8 +65,8 @@ class Tree:
 
     def children(self, node: int | None = None) -> dict[Action, int]:
         """The moves tried so far at a node, by default the root, and the nodes they lead to."""
-        node = self.root if node is None else whole_number("node", node, 0, len(self) - 1)
-        size = len(self)
+        size = len(self.visits)
+        node = self.root if node is None else whole_number("node", node, 0, size - 1)
         return {a: child for a, child in self.trace.children(node).items() if child < size}
 
     def mean(self, node: int) -> float:

@@ -34,8 +34,7 @@ class _Table:
         self.numbers: dict[str, int] = {}
 
     def pack(self, records: Iterable[Any]) -> Frame:
-        texts = (_json(record) for record in records)
-        return {"$": [self.numbers.setdefault(text, len(self.numbers)) for text in texts]}
+        return {"$": [self.numbers.setdefault(_json(each), len(self.numbers)) for each in records]}
 
 
 _json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
@@ -56,12 +55,17 @@ def _chosen_steps(scene: TreeScene, steps: Iterable[int] | None) -> list[int]:
 
 
 def _pack_scores(table: _Table, scores: Frame) -> Frame:
-    """Names and priors stay the same at a node, and moves with the same counts score alike."""
+    """Bars go as columns. Names and priors stay the same at a node, and a score is its label."""
     if bars := scores["bars"]:
-        options = bars["options"]
-        fixed = table.pack([[[option["name"], option["prior"]] for option in options]])
-        rest = table.pack([o["terms"], o["score"], o["label"], o["visits"]] for o in options)
-        scores["bars"] = bars | {"fixed": fixed, "options": rest}
+        options = bars.pop("options")
+        bars["fixed"] = table.pack([[[option["name"], option["prior"]] for option in options]])
+        bars["columns"] = [
+            *([option[name] for option in options] for name in ("label", "visits")),
+            *(
+                [round(term, 3) if isinstance(term, float) else term for term in column]
+                for column in zip(*(option["terms"] for option in options), strict=True)
+            ),
+        ]
     return scores | {"children": table.pack([scores["children"]])}
 
 

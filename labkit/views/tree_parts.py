@@ -109,7 +109,7 @@ class TreeParts:
         if self.trace.run:
             return [{"node": shown.lit[-1], "text": signed(shown.after.value[shown.lit[-1]])}]
         return [
-            {"node": node, "text": f"{signed(gain).removesuffix('.00')} to {player}", "to": player}
+            {"node": node, "text": f"{signed(gain).removesuffix('.00')} to P{player}", "to": player}
             for node, (player, gain) in self.trace.credits(shown.after.step).items()
         ]
 

@@ -48,7 +48,7 @@ def _narrate_recorded(tree: Tree, path: list[int]) -> str:
         words += f" The leaf gained {signed(gain)} for player {player}."
     if len(values := [trace.scale.unit(v) for v in trace.backed_up(tree.step) if math.isfinite(v)]):
         both = min(values) < -0.02 < 0.02 < max(values) and any(g for _, g in credits.values())
-        words += " Some nodes on the path count that for one player, and some for the other." * both
+        words += " The nodes on this path disagree about who won." * both
     return f"{words} {standing(tree)}"
 
 

@@ -89,8 +89,8 @@ def _starved(
     best = max(oracle.right, key=lambda action: np.nan_to_num(priors[action]))
     visits = tree.visits[tree.children()[best]] if best in tree.children() else 0
     words = (
-        f"The prior gives {names[best]} {priors[best]:.1%} and {names[played]} "
-        f"{priors[played]:.1%}, and {names[best]} got {visits:,} of "
+        f"The prior gives {names[best]} {100 * priors[best]:.2g}% and {names[played]} "
+        f"{priors[played]:.0%}, and {names[best]} got {visits:,} of "
         f"{tree.visits[tree.root]:,} visits."
     )
     holds = priors[best] < priors[played] / 3 or priors[best] < 0.25 / len(priors)
@@ -146,7 +146,7 @@ def _blame(
 ) -> None:
     """Exact values mend most searches, so they are tried last unless the values are suspect."""
     run, suspects = case.trace.run, [kind for kind in BLAMES if suspicions[kind].holds]
-    results: dict[str, Result | None] = {}
+    results: list[Result | None] = []
     proof = "This is read from the trace; another search cannot be rerun to test it."
     if run is not None:
         experiments = Experiments(run, oracle, deadline)
@@ -154,8 +154,8 @@ def _blame(
         proof = "A fresh search of this root plays another move, so no experiment can test this."
         if control is None or control.action == played:
             for kind in dict.fromkeys([*suspects, "value"]):
-                results[kind] = getattr(experiments, kind)()
-                if (result := results[kind]) and result.mended:
+                results += getattr(experiments, kind)()
+                if results[-1] and results[-1].mended:
                     suspects = [kind]
                     break
             proof = _told(results, case.trace.names(run.trace.tree().root))
@@ -164,22 +164,22 @@ def _blame(
         "played": played,
         "best": oracle.right,
         "exact": oracle.solution is not None,
-        "experiments": {each.change: each.action for each in results.values() if each},
+        "experiments": {each.change: each.action for each in results if each},
     }
     if not words:
         step, node = suspicions["budget"][2:]
     case.report(suspects[0], step, node, f"{words} {proof}".strip(), **evidence)
 
 
-def _told(results: dict[str, Result | None], names: dict[Action, str]) -> str:
+def _told(results: list[Result | None], names: dict[Action, str]) -> str:
     sentences = [
         f"Rerun with {each.change}, it plays {names[each.action]}, which is "
         + ("right." if each.mended else "wrong.")
-        for each in reversed(results.values())
+        for each in results
         if each
     ]
-    if None in results.values():
+    if None in results:
         sentences.append("Some experiments ran out of time; raise seconds=.")
-    elif not any(each and each.mended for each in results.values()):
+    elif not any(each and each.mended for each in results):
         sentences.append("No one change mends it, so this is only the likeliest cause.")
     return " ".join(sentences)

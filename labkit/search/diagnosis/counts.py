@@ -32,9 +32,8 @@ def _not_numbers(case: Case) -> None:
             len(np.unique(case.node[bad])),
         )
     for node, here in enumerate(recording.nodes if recording.has_priors else ()):
-        # One NaN may be a child that came without a prior; all of them is 0/0.
-        if here.options and all(not math.isfinite(prior) for prior in here.options.values()):
-            words = f"No prior at {case.place(node)} is a number. Were they divided by a sum of 0?"
+        if not all(prior is None or math.isfinite(prior) for prior in here.options.values()):
+            words = f"A prior at {case.place(node)} is no number. Were they divided by a sum of 0?"
             return case.report("nan", min(here.listed, recording.steps), node, words)
     for step, node in recording.scorings() if not case.found("nan") else ():
         for action, terms in recording.terms(node, step).items():
@@ -128,32 +127,19 @@ def _idle(case: Case) -> None:
 
 
 def _not_sums(case: Case) -> None:
-    """Whether a total changes as the leaf's value says: by that much, either way."""
-    rows, scale = case.rows, case.scale
-    ends = np.flatnonzero(case.is_leaf & (rows["visits"] == 1) & (case.side != NOBODY))
-    above = ends[(case.side[ends - 1] != NOBODY) & (case.step[ends - 1] == case.step[ends])] - 1
-    above = above[(rows["visits"][above] > 2) & (case.added[above] == 1)]
-    if len(above) < 20:
+    """A sum of many results soon outgrows any one of them."""
+    rows, counted = case.rows, (case.side != NOBODY) & (case.step > 0)
+    results = np.abs(rows["total"][counted & (rows["visits"] == 1)])
+    later = np.flatnonzero(counted & (rows["visits"] > 5))
+    if len(later) < 50 or len(results) < 5 or not results.mean() > results.max() / 5:
         return
-    leaf, total, visits = rows["total"][above + 1], rows["total"][above], rows["visits"][above]
-
-    def fits(gain: Array) -> Array:
-        mirrors = np.stack([leaf, -leaf, 1 - leaf, scale.high - leaf])
-        near: Array = (np.abs(gain - mirrors) <= 0.01 * scale.high).any(axis=0)
-        return near
-
-    gain = rows["gain"][above]
-    wrong = above[~fits(gain)]
-    if fits(total).mean() > 0.98 and np.std(leaf) > 0.1 and (visits > 5).sum() >= 20:
-        wrong = above[gain != total]
-        words = "holds only the latest result. It is overwritten, and not added to."
-    elif len(wrong) < len(above) / 10:
+    if not np.all(np.abs(rows["total"][later]) <= 1.001 * results.max()):
         return
-    elif fits(total * visits - (total - gain) * (visits - 1)).mean() > 0.98:
-        words = "moves like a mean, not like a sum. If it is one, record it with mean=."
-    elif (gain == 0).all():
+    gains = np.abs(rows["gain"][later])
+    if not gains.any():
         words = "stays as it is while its count grows. The value is not carried up."
+    elif np.all(gains * rows["visits"][later] <= 2.001 * results.max()):
+        words = "moves like a mean, not like a sum. If it is one, record it with mean=."
     else:
-        return
-    if len(wrong):
-        case.report_rows("visits", wrong, f"The total of {case.place(case.node[wrong[0]])} {words}")
+        words = "never outgrows a single result. It is overwritten, and not added to."
+    case.report_rows("visits", later, f"The total of {case.place(case.node[later[0]])} {words}")

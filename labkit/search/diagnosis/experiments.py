@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from labkit.games.protocol import Action, State
 from labkit.search.diagnosis.oracle import Oracle
@@ -19,6 +19,9 @@ class Result(NamedTuple):
     change: str  # completes "With ..."
     action: Action
     mended: bool
+
+
+Results: TypeAlias = list[Result | None]
 
 
 class Experiments:
@@ -61,7 +64,7 @@ class Experiments:
         """Nothing changed."""
         return self._rerun("nothing changed", self._evaluator)
 
-    def prior(self) -> Result | None:
+    def prior(self) -> Results:
         """Even priors; and if those won't do, a root prior that favours the right moves."""
 
         def even(states: Sequence[State]) -> tuple[Any, Any]:
@@ -81,10 +84,11 @@ class Experiments:
 
         result = self._rerun("even priors", even)
         if result is None or result.mended:
-            return result
-        return self._rerun(f"{_INFORMED:.0%} of the root's prior on the best moves", informed)
+            return [result]
+        change = f"{_INFORMED:.0%} of the root's prior on the best moves"
+        return [result, self._rerun(change, informed)]
 
-    def value(self) -> Result | None:
+    def value(self) -> Results:
         """The oracle's values, and the same priors."""
 
         def knowing(states: Sequence[State]) -> tuple[Any, Any]:
@@ -93,9 +97,9 @@ class Experiments:
         source = (
             "exact values" if self._oracle.solution else "leaves valued by searches of their own"
         )
-        return self._rerun(source, knowing)
+        return [self._rerun(source, knowing)]
 
-    def budget(self) -> Result | None:
+    def budget(self) -> Results:
         """Doubles the simulations until the move is right twice running, and so not by luck."""
         first, last, search = None, None, None
         for doubling in range(1, _MOST_DOUBLINGS + 1):
@@ -106,6 +110,6 @@ class Experiments:
             if result is None:
                 break
             if first and result.mended:
-                return first
+                return [first]
             first, last = (result, last) if result.mended else (None, result)
-        return last
+        return [last]

@@ -66,7 +66,7 @@ def _wrong_option(case: Case, node: int) -> str | None:
             move, place = recording.name(node, action), case.place(node)
             if not legal:
                 return f"The game is over after {place}, yet that node was given a child, {move}."
-            if prior > 1e-6:
+            if prior and prior > 1e-6:
                 return f"{move} is not legal at {place}, yet it has a prior of {prior:.3g} there."
     return None
 

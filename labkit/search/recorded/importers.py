@@ -52,7 +52,7 @@ def from_mctx(tree: Any, index: int = 0, *, game: Any = None, state: State = Non
         listed = (visits[theirs] > 0) | (priors[theirs] > 0) & (legal is None)
         listed[[a for a in legal or () if a in range(len(listed))]] = True
         actions = np.flatnonzero(listed).tolist()
-        recording.offer(node, {a: float(priors[theirs, a]) for a in actions}, known=True)
+        recording.offer(node, {a: float(priors[theirs, a]) for a in actions})
         for action in np.flatnonzero(visits[theirs]).tolist():
             count, discount = int(visits[theirs, action]), discounts[theirs, action]
             player = None if referee else mover if discount > 0 else 1 - mover
@@ -104,7 +104,7 @@ def record_mcts(trace: MCTSTrace, first: int, limit: int | None, terms: bool) ->
         else:
             new = recording.add_node(numbers[end.parent[node]], trace.action(node))
         if search.evaluator is not None or search.settings.noise:
-            recording.offer(new, trace.priors(node), known=True)
+            recording.offer(new, trace.priors(node))
         numbers[node] = new
         old = (int(start.visits[node]), float(start.total[node])) if node < len(start) else (0, 0.0)
         counts.append(Count(new, *old))
@@ -117,7 +117,7 @@ def record_mcts(trace: MCTSTrace, first: int, limit: int | None, terms: bool) ->
         path = trace.path(step)
         for choice in trace.explain(step) if terms and not (plain and rule == "uct") else ():
             scores = {a: {n: term[a] for n, term in choice.terms.items()} for a in choice.scores}
-            recording.offer(numbers[choice.node], dict.fromkeys(scores, np.nan))
+            recording.offer(numbers[choice.node], dict.fromkeys(scores))
             recording.add_terms(numbers[choice.node], scores, recording.steps)
         if path[-1] not in numbers:
             add(path[-1])

@@ -7,11 +7,14 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from labkit.core.errors import InputError, brief, suggest
+from labkit.search.recorded.recording import Stray
 
 VERSION = 1
 
 
 def _as_action(value: Any) -> Any:
+    if isinstance(value, dict) and list(value) == ["stray"]:
+        return Stray(str(value["stray"]))
     if isinstance(value, dict):
         raise ValueError("an action is a number, a string, or a list of those")
     return tuple(map(_as_action, value)) if isinstance(value, list) else value
@@ -52,7 +55,7 @@ class NodeLine(Line):
     parent: Name | None = None
     action: Move = None
     name: str | None = None
-    prior: Number = math.nan
+    prior: float | None = None
     player: int | None = Field(default=None, ge=0, le=1)
     outcome: float | None = Field(default=None, ge=-1, le=1)
     state: Any = None
@@ -67,7 +70,7 @@ class OptionsLine(Line):
 
     at: Name
     actions: list[Move]
-    priors: list[Number] | None = None
+    priors: list[float | None] | None = None
     terms: dict[str, list[Number]] = {}
 
 

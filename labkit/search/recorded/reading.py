@@ -1,7 +1,6 @@
 """Opens a trace in JSON Lines."""
 
 import json
-import math
 from itertools import pairwise
 from typing import Any
 
@@ -135,13 +134,13 @@ class _Builder:
         recording, node = self.recording, self._numbers[name]
         if isinstance(line, NodeLine):
             action = self._move(node, line.action)
-            recording.offer(node, {action: line.prior}, known="prior" in line.model_fields_set)
+            recording.offer(node, {action: line.prior})
             if line.name is not None:
                 recording.given_names.setdefault(node, {})[action] = line.name
             return
         actions = [self._move(node, action) for action in line.actions]
-        priors = dict(zip(actions, line.priors or [math.nan] * len(actions), strict=True))
-        recording.offer(node, priors, known=line.priors is not None)
+        priors = dict(zip(actions, line.priors or [None] * len(actions), strict=True))
+        recording.offer(node, priors)
         terms = {a: {n: term[i] for n, term in line.terms.items()} for i, a in enumerate(actions)}
         recording.add_terms(node, terms, max(recording.steps, 0))
 

@@ -43,11 +43,13 @@ def options_at(recording: Recording, node: int, step: int, actions: list[object]
     below = [here if child is None else nodes[child] for child in children]
     theirs = np.array([child.side != here.player for child in below])
     means = recording.scale.for_player(totals[:-1] / np.maximum(visits[:-1], 1), theirs)
-    priors = [here.options.get(action, math.nan) for action in actions]
+    priors = [here.options.get(action) for action in actions]
     return Options(
         visits[:-1],
         np.where(visits[:-1] > 0, means, 0.0),
-        np.array(priors) if recording.has_priors else np.full(len(actions), 1 / len(actions)),
+        np.array(priors, float)
+        if recording.has_priors
+        else np.full(len(actions), 1 / len(actions)),
         np.array([child.player == here.player for child in below]),
         int(visits[-1]),
     )

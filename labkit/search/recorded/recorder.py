@@ -1,6 +1,5 @@
 """Records a search that somebody else wrote, by looking at its nodes after each simulation."""
 
-import math
 from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -197,13 +196,13 @@ class Recorder:
         options = self._recording.nodes[look.node].options
         if not children.keys() <= options.keys():
             if self._priors and (priors := self._priors_of(look)):
-                self._recording.offer(look.node, priors, known=True)
+                self._recording.offer(look.node, priors)
             fresh = {
-                plain(action): self._prior.number(child.thing) if self._prior else math.nan
+                plain(action): self._prior.number(child.thing) if self._prior else None
                 for action, child in children.items()
                 if action not in options
             }
-            self._recording.offer(look.node, fresh, known=self._prior is not None)
+            self._recording.offer(look.node, fresh)
         return children
 
     def _priors_of(self, look: Look) -> dict[Action, float]:

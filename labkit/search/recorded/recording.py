@@ -81,7 +81,7 @@ class Node:
     outcome: float | None
     moves: int  # as in `Tree`
     listed: int = -1  # the step at which the search first listed a child
-    options: dict[Action, float] = field(default_factory=dict)  # those listed, with priors or NaN
+    options: dict[Action, float | None] = field(default_factory=dict)  # those listed, and priors
     children: dict[Action, int] = field(default_factory=dict)
     rows: "array[int]" = field(default_factory=lambda: array("i"))  # its updates, if an owner
 
@@ -179,7 +179,7 @@ class Recording:
             Node(parent, action, self.steps + 1, owner, state, player, side, outcome, moves)
         )
         if above:
-            self.offer(parent, {action: math.nan})
+            self.offer(parent, {action: None})
             above.children[action] = number
         return number
 
@@ -194,15 +194,15 @@ class Recording:
                 raise
             return None
 
-    def offer(self, node: int, priors: Mapping[Action, float], *, known: bool = False) -> None:
-        """Note moves that the search lists at a node. Their priors count only if `known`."""
+    def offer(self, node: int, priors: Mapping[Action, float | None]) -> None:
+        """Note moves that the search lists at a node, and their priors where they are known."""
         here = self.nodes[node]
         if priors and here.listed < 0:
             here.listed = self.steps + 1
-        self.has_priors |= known
         for action, prior in priors.items():
-            if known or action not in here.options:
+            if prior is not None or action not in here.options:
                 here.options[action] = prior
+                self.has_priors |= prior is not None
 
     def add_terms(self, node: int, terms: Mapping[Action, Mapping[str, float]], step: int) -> None:
         """Note the search's own scores of a node's options, as they stand after `step`."""

@@ -12,7 +12,7 @@ from labkit.core.files import PathLike
 from labkit.games import storage
 from labkit.games.protocol import Action
 from labkit.search.recorded.lines import VERSION
-from labkit.search.recorded.recording import NOBODY, Recording
+from labkit.search.recorded.recording import NOBODY, Recording, Stray
 
 
 def write_trace(recording: Recording, path: PathLike) -> None:
@@ -25,12 +25,14 @@ def write_trace(recording: Recording, path: PathLike) -> None:
             file.write(json.dumps(given, separators=(",", ":"), allow_nan=False) + "\n")
 
 
-def _number(value: float) -> float | str:
-    return value if math.isfinite(value) else json.dumps(value)
+def _number(value: float | None) -> float | str | None:
+    return value if value is None or math.isfinite(value) else json.dumps(value)
 
 
 def _move(action: Action) -> Any:
     """What JSON cannot hold goes as its text."""
+    if isinstance(action, Stray):
+        return {"stray": action.label}
     if isinstance(action, tuple):
         return [*map(_move, action)]
     if isinstance(action, str | bool | None) or (type(action) is float and math.isfinite(action)):

@@ -18,7 +18,7 @@ export function breakControls(send) {
     send("break", { kind: kind.value, depth: Math.max(Math.round(depth.valueAsNumber) || 0, 0) });
   const options = Object.entries(KINDS).map(([value, words]) => html("option", { value }, words));
   const kind = html("select", { onchange }, ...options);
-  const depth = html("input", { type: "number", min: 0, "aria-label": "Depth", onchange });
+  const depth = html("input", { type: "number", min: 0, "aria-label": "Depth", oninput: onchange });
   /** @param {string} label @param {string} text @param {boolean} forward */
   const jump = (label, text, forward) =>
     html(

@@ -36,12 +36,13 @@ function sideOf(node) {
   const stored = frames.findLast((frame, i) => i <= index && frame.scores[node])?.scores[node];
   if (!stored) return about;
   const { bars, children, ...rest } = unpack(stored);
-  /** @type {(row: any[], slot: number) => Frame} */
-  const option = ([terms, score, label, visits], slot) => {
-    const [name, prior] = bars.fixed[0][slot];
+  /** @type {(fixed: any[], slot: number) => Frame} */
+  const option = ([name, prior], slot) => {
+    const [label, visits, ...terms] = bars.columns.map((/** @type {any[]} */ each) => each[slot]);
+    const score = label.replace("−", "-").replace("∞", "Infinity");
     return { name, prior, terms, score, label, visits };
   };
-  const options = bars?.options.map(option);
+  const options = bars?.fixed[0].map(option);
   return { ...about, ...rest, children: children[0], bars: bars && { ...bars, options } };
 }
 

@@ -21,7 +21,7 @@ export function treeScene(send) {
   const unfork = unforkButton(send);
   const canvas = html("div", { class: "lk-fill lk-scroll lk-tree" });
   const count = html("span", { class: "lk-count" });
-  const gains = key(colour("band"), "gain, and to which player", "lk-outline");
+  const gains = key(colour("band"), "a node's gain", "lk-outline");
   const legend = html(
     "div",
     { class: "lk-legend" },
