@@ -23,6 +23,8 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.search_speed
 	$(BIN)/python -m benchmarks.start_up
 	$(BIN)/python -m benchmarks.views
+	$(BIN)/python -m benchmarks.recorder
+	$(BIN)/python -m benchmarks.diagnosis
 	$(BIN)/python -m benchmarks.selfplay_speed
 
 bench-learning: .venv/has-dev

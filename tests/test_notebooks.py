@@ -6,10 +6,17 @@ import pytest
 from nbclient import NotebookClient
 
 from labkit.exercises import check
+from labkit.search import diagnose, read_trace
+from tests.search import recipes
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 CODE = re.compile(r"```python\n(.*?)```", re.DOTALL)
+
+
+def is_view(data):
+    """A diagnosis and a comparison show as views, and their text is what they found."""
+    return data.get("text/plain", "").startswith(("<labkit", "Found:", "No bug", "They part"))
 
 
 def is_exercise(cell):
@@ -28,7 +35,7 @@ def test_run_all_in_jupyterlab(lab, path):
         assert all(cell["execution_count"] for cell in cells)
         answers = [cell["outputs"][-1]["data"]["text/plain"] for cell in cells if is_exercise(cell)]
         assert len(answers) >= 2 and all("put your answer" in answer for answer in answers)
-        views = sum("<labkit" in output.get("data", {}).get("text/plain", "") for output in outputs)
+        views = sum(is_view(output.get("data", {})) for output in outputs)
         assert views >= 3
         for index in range(views):
             assert tab.view(index).locator(".lk-error").is_hidden()
@@ -45,7 +52,7 @@ def test_the_given_solutions_pass_and_views_leave_pictures(path):
         data = cell.outputs[-1].get("data", {}) if cell.get("outputs") else {}
         if is_exercise(cell):
             assert data["text/plain"].startswith("✓ Correct")
-        assert ("image/png" in data) == data.get("text/plain", "").startswith("<labkit")
+        assert ("image/png" in data) == is_view(data)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +62,8 @@ def test_the_given_solutions_pass_and_views_leave_pictures(path):
         ("bonus", lambda c, total, own: 1 / 0, "ZeroDivisionError"),
         ("tune c", 0, "the aim is under 15"),
         ("tune c", 1.4, "the aim is under 15"),
+        ("credit", lambda mover, outcome: (1 + outcome) / 2, "credit(1, 1.0) gave 1.0"),
+        ("extra turn", lambda moment: moment.depth > 1, "the players who chose were"),
         ("best line", "d3", "d3 loses"),
         ("best line", "b1", "one of the free lines"),
         ("value targets", lambda movers, z: [z * (-1) ** i for i in range(len(movers))], "gave"),
@@ -81,6 +90,24 @@ def test_wrong_answers_are_told_why(exercise, answer, words):
 def test_code_in_the_docs_runs(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = path.read_text(encoding="utf-8")
-    exec("\n".join(CODE.findall(text)), {})
+    exec("\n".join(CODE.findall(text)), recipes.given() if path.stem == "debugging" else {})
     for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
         assert (path.parent / link).exists(), link
+
+
+def test_each_recipe_records_a_sound_search(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = recipes.given()
+    exec("\n".join(CODE.findall((ROOT / "docs/debugging.md").read_text("utf-8"))), names)
+    for watch in ("package", "listed", "means", "tabled"):
+        (trace,) = names[watch].traces
+        assert trace.steps == 300 and trace.fit.share == 1 and not diagnose(trace).bugs
+
+
+def test_the_trace_file_in_the_docs_opens(tmp_path):
+    text = (ROOT / "docs/trace-files.md").read_text("utf-8")
+    (path := tmp_path / "example.jsonl").write_text(
+        re.search(r"```json\n(.*?)```", text, re.DOTALL)[1]
+    )
+    trace = read_trace(path)
+    assert [trace.moment(step).names for step in (1, 2)] == [["a1"], ["b1"]]

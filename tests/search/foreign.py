@@ -286,21 +286,28 @@ def record_means(game, state, simulations, seed, bug=None):
 
 
 class Canonical:
-    """A game as its mover sees it: a board is (position, the side that it is seen from)."""
+    """A game as its mover sees it. A board is no state of the game, and names no player."""
 
     def __init__(self, game):
-        self.game = game
+        self.game, self._positions = game, {}
+
+    def board(self, position):
+        """A position and its colour-swapped twin have one board."""
+        self._positions.setdefault(self.key(board := self.game.encode(position)), position)
+        return board
+
+    def position(self, board):
+        return self._positions[self.key(board)]
 
     def next(self, board, action):
-        return self.game.play(board, action)
+        return self.board(self.game.play(self.position(board), action))
 
     def key(self, board):
-        """The players' names are gone, so a position and its colour-swapped twin share a key."""
-        return self.game.encode(board).tobytes()
+        return board.tobytes()
 
     def ended(self, board):
-        outcome = self.game.outcome(board)
-        return 0 if outcome is None else outcome * side(self.game, board) or 1e-4
+        outcome = self.game.outcome(position := self.position(board))
+        return 0 if outcome is None else outcome * side(self.game, position) or 1e-4
 
 
 class TableSearch:
@@ -314,7 +321,7 @@ class TableSearch:
         if ended := self.rules.ended(board):
             return ended
         if s not in self.Ps:
-            priors, value = guess(game, board, self.dice)
+            priors, value = guess(game, self.rules.position(board), self.dice)
             self.Ps[s] = np.array([priors.get(a, 0) for a in range(game.num_actions)])
             self.Vs[s], self.Ns[s] = self.Ps[s] > 0, 0
             return np.array([value], np.float32)
@@ -324,8 +331,11 @@ class TableSearch:
             return self.Qsa.get((s, a), 0) + bonus
 
         a = max(np.flatnonzero(self.Vs[s]).tolist(), key=score)
-        after = self.rules.next(board, a)
-        again = game.player(after) == game.player(board) and self.bug != "flips every level"
+        after, position = self.rules.next(board, a), self.rules.position(board)
+        again = (
+            game.player(game.play(position, a)) == game.player(position)
+            and self.bug != "flips every level"
+        )
         v, n = self.search(after) * (1 if again else -1), self.Nsa.get((s, a), 0)
         self.Qsa[s, a], self.Nsa[s, a] = (n * self.Qsa.get((s, a), 0) + v) / (n + 1), n + 1
         self.Ns[s] += 1
@@ -346,7 +356,7 @@ def watch_tables(search, **arguments):
 
 def record_tables(game, state, simulations, seed, bug=None):
     search = TableSearch(game, seed, bug)
-    with watch_tables(search, game=game, start=lambda root: root.state) as watch:
+    with watch_tables(search, game=game, start=state) as watch:
         for _ in range(simulations):
-            search.search(state)
+            search.search(search.rules.board(state))
     return watch.trace

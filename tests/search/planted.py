@@ -8,6 +8,8 @@ from tests.search import foreign
 
 # Each game with the fewest and the most random moves before a search starts.
 GAMES = [(TicTacToe(), 0, 3), (DotsAndBoxes(2, 2), 2, 6), (ConnectFour(), 0, 14)]
+# Later starts, for bugs that strike only at the end of a game or at an extra turn.
+GAMES += [(TicTacToe(), 2, 4), (DotsAndBoxes(2, 2), 6, 7)]
 SHAPES = {
     "parent": foreign.record_textbook,
     "mover": partial(foreign.record_textbook, perspective="mover"),
@@ -20,14 +22,14 @@ SHAPES = {
     "means": foreign.record_means,
     "tables": foreign.record_tables,
 }
-ANY, EXTRA_TURNS, SHORT = (0, 1, 2), (1,), (0, 1)
+ANY, EXTRA_TURNS, LATE = (0, 1, 2), (4,), (3, 4)
 
 # bug: (its kind, the shapes that it is planted in, the games in which it can show)
 BUGS = {
     "never flips": ("sign", "parent mover wins", ANY),
     "flips every level": ("sign", "parent mover means tables", EXTRA_TURNS),
-    "rollout reversed": ("sign", "parent first wins", SHORT),
-    "rollout for the mover": ("sign", "parent first", SHORT),
+    "rollout reversed": ("sign", "parent first wins", LATE),
+    "rollout for the mover": ("sign", "parent first", LATE),
     "always maximises": ("selection", "first mover package", ANY),
     "picks the worst": ("selection", "parent wins list", ANY),
     "always negates": ("selection", "mover", EXTRA_TURNS),
@@ -39,12 +41,12 @@ BUGS = {
     "virtual loss stays": ("visits", "parent", ANY),
     "expands again": ("visits", "parent", ANY),
     "total overwritten": ("visits", "parent wins", ANY),
-    "plays on after the end": ("terminal", "parent eager", SHORT),
-    "ends are draws": ("terminal", "parent wins", SHORT),
-    "ends reversed": ("terminal", "parent mover", SHORT),
-    "stale moves": ("illegal", "parent eager", SHORT),
+    "plays on after the end": ("terminal", "parent eager", LATE),
+    "ends are draws": ("terminal", "parent wins", LATE),
+    "ends reversed": ("terminal", "parent mover", LATE),
+    "stale moves": ("illegal", "parent eager", LATE),
     "forgets to play": ("illegal", "parent", ANY),
-    "priors not masked": ("illegal", "means", SHORT),
+    "priors not masked": ("illegal", "means", LATE),
     "expands a move twice": ("illegal", "list", ANY),
     "0/0": ("nan", "parent wins", ANY),
     "no exploration": ("exploration", "parent wins", ANY),
@@ -69,10 +71,10 @@ def position(index, seed):
 
 
 def sound(number):
-    """Correct search `number`. Any 30 in a row cover each shape on each game."""
+    """Correct search `number`. Any 30 in a row cover each shape on each of three games."""
     shape = list(SHAPES)[number % len(SHAPES)]
     simulations = random.Random(number).choice((60, 200, 500))
-    return SHAPES[shape](*position(number % len(GAMES), number), simulations, number)
+    return SHAPES[shape](*position(ANY[number % 3], number), simulations, number)
 
 
 def planted(bug, shape, seed):
