@@ -6,11 +6,12 @@ import threading
 import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import labkit
 from labkit.core import display, files
-from labkit.core.errors import LabkitError
+from labkit.core.errors import InputError, LabkitError
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -40,6 +41,12 @@ def _open(path: str) -> Any:
 
 def _view(arguments: argparse.Namespace) -> None:
     thing = _open(arguments.file)
+    if (
+        arguments.html
+        and Path(arguments.html).exists()
+        and Path(arguments.html).samefile(arguments.file)
+    ):
+        raise InputError(f"--html would overwrite {arguments.file}. Name another file.")
     if arguments.diagnose:
         print(thing := labkit.search.diagnose(thing), flush=True)
     view = display.show(thing)

@@ -106,6 +106,8 @@ def write(path: PathLike, saved: Saved) -> None:
 def existing(path: PathLike) -> Path:
     """`path`, which must be a file."""
     source = _as_path(path)
+    if source.is_dir():
+        raise InputError(f"{source.resolve()} is a folder. Name a file in it.")
     if not source.is_file():
         raise InputError(f"There is no file {source}.")
     return source
@@ -148,7 +150,7 @@ def read(path: PathLike) -> Saved:
     except OSError as error:
         raise InputError(f"Could not read {source}: {error}.") from error
     except SafetensorError as error:
-        raise InputError(f"{source} is cut short, or is not a labkit file ({error}).") from error
+        raise InputError(f"{source} is cut short, or is not a labkit file.") from error
     text = header.get("data", "")
     if header.get("crc32") != _checksum(text, arrays):
         raise InputError(f"{source} is damaged: its contents do not match its checksum.")

@@ -1,6 +1,6 @@
 """What a game and a player are."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from labkit.core.errors import InputError, brief
@@ -57,3 +57,10 @@ def index_of(action: Action, legal: Sequence[Action], name: Callable[[Action], s
         raise InputError(
             f"{brief(action)} is not a legal move here. Legal: {brief(list(legal))}.{hint}"
         ) from None
+
+
+def named(move: Action, names: Mapping[Action, str]) -> Action:
+    """The legal action that `move` is, or is the name of."""
+    actions = list(names)
+    meant = [a for a in actions if isinstance(move, str) and move not in names and names[a] == move]
+    return meant[0] if meant else actions[index_of(move, actions)]

@@ -99,7 +99,7 @@ def _cause(own: Choice, theirs: Choice, leads: dict[str, tuple[float, float]]) -
         return f"on {name} is {a} in A and {b} in B"
 
     if math.isinf(most) and EXCLUDED in names:
-        return "One of the two moves is excluded in a fork."
+        return f"B excludes {move}." if leads[EXCLUDED][1] < 0 else f"A excludes {rival}."
     details = ", and ".join(map(standing, names))
     return (
         f"{' and '.join(names)}{label} made the difference: {move}'s lead over {rival} {details}."

@@ -11,7 +11,7 @@ from labkit.core.errors import InputError, whole_number
 from labkit.core.files import Saved
 from labkit.core.memory import Array, Log
 from labkit.core.run import Change, Run
-from labkit.games.protocol import Action, Game, State, index_of
+from labkit.games.protocol import Action, Game, State, index_of, named
 from labkit.games.referee import Referee
 from labkit.search import store
 from labkit.search.custom import Rule, TermLog
@@ -177,7 +177,7 @@ class MCTS(Run[MCTSSettings, Simulation]):
         """An independent copy from step `at`, by default the latest, with settings changed.
 
         `force` makes it search one root move alone, and `exclude` all but those listed; `[]` frees
-        them all. Either holds until `advance`, and replaces what an earlier fork asked for.
+        them all. Moves may go by name. Either holds until `advance`, or another such fork.
         """
         with self.lock:
             if force is not _NO_MOVE or exclude is not None:
@@ -190,16 +190,16 @@ class MCTS(Run[MCTSSettings, Simulation]):
 
     def _slots_to_bar(self, root: Root, force: Action, exclude: Any) -> list[int]:
         state, actions = root.place
-        name = self._driver.referee.namer(state)
+        names = dict(zip(actions, map(self._driver.referee.namer(state), actions), strict=True))
         if force is not _NO_MOVE and exclude is not None:
             raise InputError("Give force= or exclude=, not both.")
         if exclude is None:
-            return sorted(set(range(len(actions))) - {index_of(force, actions, name)})
+            return sorted(set(range(len(actions))) - {actions.index(named(force, names))})
         is_one = isinstance(exclude, str) or not isinstance(exclude, Iterable)
         moves = (
             [exclude] if is_one or (isinstance(exclude, tuple) and exclude in actions) else exclude
         )
-        return sorted({index_of(action, actions, name) for action in moves})
+        return sorted({actions.index(named(move, names)) for move in moves})
 
     def _bar(self) -> None:
         barred, slots = self.settings.barred, set(range(len(self._roots[-1].place.actions)))

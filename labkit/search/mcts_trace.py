@@ -223,11 +223,21 @@ class MCTSTrace(Trace):
         with self.lock:
             rows, roots = self._search._log.rows, self._search._roots
             overtaken = np.zeros(len(rows), bool)
-            for root, count in zip(roots, self._search._steps_by_root(), strict=True):
-                visits, span = root.moves["inherited"].copy(), slice(root.step, root.step + count)
-                leaders = np.full(count + 1, visits.argmax() if visits.any() else -1)
-                _follow_leader(rows["slot"][span].astype(np.int64), visits, leaders)
-                overtaken[span] = (leaders[1:] != leaders[:-1]) & (leaders[:-1] >= 0)
+            starts = sorted({*(root.step for root in roots), *(c.step for c in self.run.changes)})
+            root, leader, visits = None, -1, np.zeros(0, np.int64)
+            for start, end in zip(starts, [*starts[1:], len(rows)], strict=True):
+                if root is not (root := self._root_after(start)):
+                    leader, visits = -1, root.moves["inherited"].copy()
+                slots, standing = rows["slot"][start:end].astype(np.int64), visits.copy()
+                standing[self.run.settings_after(start).barred] = 0
+                holds = leader >= 0 and standing[leader] == standing.max()
+                leaders = np.full(
+                    len(slots) + 1, leader if holds else standing.argmax() if standing.any() else -1
+                )
+                _follow_leader(slots, standing, leaders)
+                leaders[0] = leaders[0] if leader < 0 else leader
+                overtaken[start:end] = (leaders[1:] != leaders[:-1]) & (leaders[:-1] >= 0)
+                leader, visits = leaders[-1], visits + np.bincount(slots, minlength=len(visits))
             return Outline(rows["leaf"].copy(), rows["depth"].copy(), overtaken)
 
     def action(self, node: int) -> Action:

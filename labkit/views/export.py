@@ -85,7 +85,10 @@ def write_html(scene: TreeScene, path: PathLike, steps: Iterable[int] | None) ->
             drawn = parts.nodes(shown, shown.ancestry(focus)[-1])
             choices = {choice.node: choice for choice in trace.explain(step)} if shown.lit else {}
             ranked = np.argsort(-tree.visits, kind="stable")[: _MOST_NODES * (step == 0)].tolist()
-            scores = {n: parts.scores(shown, n, choices.get(n)) for n in (root, *choices, *ranked)}
+            scores = {
+                n: parts.scores(shown, n, choices.get(n))
+                for n in (root, drawn["focus"], *choices, *ranked)
+            }
             for node in {*scores, *(each["id"] for each in drawn["nodes"])} - nodes.keys():
                 about = nodes[node] = parts.about(tree, shown.ancestry(node))
                 about["why"] = tree_words.why(tree, node, None, passed=False)

@@ -134,7 +134,10 @@ def _bars(axes: Axes, side: Frame) -> None:
     axes.set_yticks(range(len(ranked)), [f"{o['name'][:14]} ({o['visits']:,})" for o in ranked])
     axes.set(ylim=(len(ranked) - 0.5, -0.5), ylabel="move (visits)")
     kind = "reconstructed score" if bars["reconstructed"] else "score"
-    axes.set_xlabel(f"{kind} for player {side['player']} at {side['when']}")
+    axes.set_xlabel(textwrap.fill(f"{kind} for player {side['player']} at {side['when']}", 38))
+    for row, option in enumerate(ranked):
+        if option["score"] == "Infinity":
+            axes.text(0.9, row, "∞", va="center", transform=axes.get_yaxis_transform())
     axes.legend(
         loc="lower left", bbox_to_anchor=(-0.1, 1), ncols=3, columnspacing=0.8, handlelength=1
     )
@@ -171,6 +174,10 @@ def _tree(axes: Axes, tree: Frame) -> None:
                 zorder=1,
             )
         axes.text(node["x"], node["depth"], node["name"][:3], ha="center", va="center", size=7)
+    for gain in (each for each in tree["gains"] if each["node"] in nodes):
+        place = nodes[gain["node"]]["x"], nodes[gain["node"]]["depth"]
+        box = {"boxstyle": "round,pad=0.15", "fc": _COLOURS["band"], "ec": "none"}
+        axes.annotate(gain["text"], place, (10, -2), textcoords="offset points", size=7, bbox=box)
     x, y = ([node[name] for node in nodes.values()] for name in ("x", "depth"))
     low, high = tree["scale"]
     even = (low + high) / 2

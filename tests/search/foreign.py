@@ -36,7 +36,9 @@ class Textbook:
     def __init__(self, game, seed, bug=None, perspective="parent", wins=False, eager=False):
         self.game, self.dice, self.bug = game, random.Random(seed), bug
         self.perspective, self.wins, self.eager = perspective, wins, eager
-        self.c = {"no exploration": 0, "huge c": 100}.get(bug, 0.7 if wins else 1.4)
+        self.c = {"no exploration": 0, "bonus taken off": -1.4, "huge c": 100}.get(
+            bug, 0.7 if wins else 1.4
+        )
 
     def owner(self, node):
         holder = node.parent if self.perspective == "parent" else node
@@ -50,6 +52,9 @@ class Textbook:
             flip = self.bug == "picks the worst" and not flip
         q = child.w if self.bug == "total for mean" else child.w / child.n
         q = self.wins - q if flip or self.bug == "always negates" else q
+        if self.bug == "counts swapped":
+            return q + self.c * math.sqrt(math.log(child.n) / parent.n)
+        q = math.floor(q) if self.bug == "integer division" else q
         log = max(parent.n, 1) if self.bug == "no logarithm" else math.log(max(parent.n, 1))
         return q + self.c * math.sqrt(log / child.n)
 
@@ -94,7 +99,7 @@ class Textbook:
         return result * {"rollout reversed": -1, "rewards of 100": 100}.get(self.bug, 1)
 
     def simulate(self, root):
-        node = self.descend(root)
+        node = leaf = self.descend(root)
         result, sign = self.result(node), self.owner(node)
         node.n += self.bug == "leaf counted twice"
         if self.bug == "backup skips the leaf" and node.parent:
@@ -103,6 +108,8 @@ class Textbook:
             if self.bug not in ("never flips", "flips every level"):
                 sign = self.owner(node)
             value = (sign * result + 1) / 2 if self.wins else sign * result
+            if self.bug == "negates a share":
+                value = (self.owner(leaf) * result + 1) / 2 * self.owner(leaf) * sign
             node.n += 1
             node.w = value if self.bug == "total overwritten" else node.w + value
             node, sign = node.parent, -sign if self.bug == "flips every level" else sign

@@ -64,6 +64,18 @@ class WinsOnly(Textbook):
             node.n, node.w, node = node.n + 1, node.w + (self.owner(node) == result), node.parent
 
 
+class PaidDraws(Textbook):
+    def simulate(self, root):
+        node = self.descend(root)
+        result = self.result(node)
+        while node:
+            node.n, node.w, node = (
+                node.n + 1,
+                node.w + (self.owner(node) * result or 0.5),
+                node.parent,
+            )
+
+
 class FourRollouts(Textbook):
     def simulate(self, root):
         node = self.descend(root)
@@ -83,7 +95,7 @@ class Batched(Textbook):
             super().simulate(root)
 
 
-@pytest.mark.parametrize("style", [Discounted, WinsOnly, FourRollouts, Noisy, Batched])
+@pytest.mark.parametrize("style", [Discounted, WinsOnly, PaidDraws, FourRollouts, Noisy, Batched])
 @pytest.mark.parametrize("game", [DOTS, TicTacToe(), Nim(9), None], ids=lambda g: type(g).__name__)
 def test_unusual_but_sound_searches_raise_no_finding(style, game):
     start = {DOTS: PUZZLE, None: PUZZLE}.get(game) or game.initial()
@@ -241,6 +253,9 @@ def test_wrong_arguments(arguments, words):
 
 
 def test_nothing_to_go_by():
-    assert diagnose(Recorder(Node(PUZZLE), **NAMES, game=DOTS)) == []
+    diagnosis = diagnose(Recorder(Node(PUZZLE), **NAMES, game=DOTS))
+    assert diagnosis == [] and "No simulation has been recorded" in diagnosis.summary
+    opening = foreign.record_textbook(DOTS, DOTS.initial(), 100, 0, "flips every level")
+    assert "the sign at extra turns" in diagnose(opening).unchecked
     with pytest.raises(LabkitError, match="takes a trace"):
         diagnose(Node(PUZZLE))

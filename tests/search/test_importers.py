@@ -50,6 +50,8 @@ def test_an_mctx_tree_has_mctxs_own_visits_and_q(output, with_game):
         again = game.player(game.play(state, choice.action)) == game.player(state)
         assert (trace.tree().player[below] == trace.tree().player[0]) == again
         assert not diagnose(trace).bugs
+        played = f"It plays {game.action_name(int(found.action[index]))}."
+        assert diagnose(trace).verdict.startswith(played) == with_game
     assert not with_game or (trace.tree().moves == 0).any()
 
 

@@ -126,7 +126,7 @@ def test_a_change_of_c_parts_on_the_bonus():
     assert parting.leads["Q"][0] == parting.leads["Q"][1]
     assert parting.leads["U"][1] == pytest.approx(parting.leads["U"][0] * 0.3 / 1.4)
     assert "U made the difference" in parting.message
-    assert "excluded" in compare(search, search.fork(at=0, force=2).run(1)).message
+    assert "B excludes" in compare(search, search.fork(at=0, force=2).run(1)).message
 
 
 def test_a_bug_parts_on_the_average_and_twins_never_part():
@@ -138,3 +138,9 @@ def test_a_bug_parts_on_the_average_and_twins_never_part():
     assert compare(MCTS(DOTS).run(50), MCTS(DOTS).run(80)).step is None
     with pytest.raises(LabkitError, match="different positions"):
         compare(sound, MCTS(DOTS).run(5))
+
+
+def test_excluding_the_best_move_by_name_changes_it():
+    search = MCTS(DOTS, START).run(300)
+    fork = search.fork(exclude=DOTS.action_name(search.best_action)).run(1)
+    assert fork.trace.hits(best_changes()) == [*search.trace.hits(best_changes()), 301]

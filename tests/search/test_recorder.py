@@ -1,3 +1,4 @@
+import copy
 import math
 import sys
 
@@ -247,3 +248,15 @@ def test_after_a_cycle_the_trace_is_whole_and_recording_can_go_on():
         del child.kids["back"]
     recorder.step()
     assert ours(recorder.trace.tree()) == theirs(root)
+
+
+def test_a_watched_search_can_be_copied_and_reset_in_place():
+    search, names = foreign.MeanSearch(DOTS), {"visits": "n_visits", "mean": "Q"}
+    with Recorder.watch(search, "playout", **names) as watch:
+        for _ in range(5):
+            search.playout(START)
+        (twin := copy.deepcopy(search)).playout(START)
+        assert (search.root.n_visits, twin.root.n_visits) == (5, 6)
+        search.root.__init__(1.0)
+        search.playout(START)
+    assert [trace.steps for trace in watch.traces] == [5, 1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labkit.games.protocol import Action, index_of
+from labkit.games.protocol import Action, named
 from labkit.games.solution import Solution
 from labkit.search.breakpoints import reaches
 from labkit.search.diagnosis.case import NO_GAME, UPSET, Case, signed
@@ -33,8 +33,8 @@ def judge(case: Case, oracle: Solution | bool, played: Action, seconds: float) -
         tree, run = trace.tree(), trace.run
         names, state = trace.names(tree.root), trace.state(tree.root)
         choice = trace.consider(tree.root, tree.step + 1)
-        if played is not None:
-            played = list(names)[index_of(played, list(names), names.__getitem__)]
+        if (played := case.recording.played if played is None else played) is not None:
+            played = named(played, names)
         elif choice and run:
             played = run.best_action
         elif choice:
@@ -60,13 +60,14 @@ def judge(case: Case, oracle: Solution | bool, played: Action, seconds: float) -
     verdict = f"It plays {names[played]}. {found.title}, that {found.result(played)}, and "
     if played in found.right:
         return f"{verdict}no move does {'better' if found.solution else 'clearly better'}."
-    verdict += f"{names[found.right[0]]} {found.result(found.right[0])}."
+    best = max(found.right, key=lambda a: (found.worth[a], choice.visits[a], choice.priors[a]))
+    verdict += f"{names[best]} {found.result(best)}."
     if case.findings:
         return _unjudged(case, UPSET, verdict)
     suspicions = {
-        "prior": _starved(case, tree, found, choice.priors, played),
-        "value": _misled(trace, tree, found, played),
-        "budget": _hurried(tree, found, choice.visits),
+        "prior": _starved(case, tree, choice.priors, played, best),
+        "value": _misled(trace, tree, found, played, best),
+        "budget": _hurried(tree, choice.visits, best),
     }
     _blame(case, suspicions, found, played, deadline)
     return verdict
@@ -79,14 +80,13 @@ def _unjudged(case: Case, reason: str, verdict: str) -> str:
 
 
 def _starved(
-    case: Case, tree: Tree, oracle: Oracle, priors: dict[Action, float], played: Action
+    case: Case, tree: Tree, priors: dict[Action, float], played: Action, best: Action
 ) -> _Suspicion:
     run, names = case.trace.run, case.trace.names(tree.root)
     if run is None and not case.recording.has_priors:
         case.skip("prior", "no priors were recorded")
     if not case.recording.has_priors or (run and (run.settings.rule == "uct" or not run.evaluator)):
         return _Suspicion(False, "", 0, 0)
-    best = max(oracle.right, key=lambda action: np.nan_to_num(priors[action]))
     visits = tree.visits[tree.children()[best]] if best in tree.children() else 0
     words = (
         f"The prior gives {names[best]} {100 * priors[best]:.2g}% and {names[played]} "
@@ -97,11 +97,10 @@ def _starved(
     return _Suspicion(bool(holds), words, tree.step, tree.root)
 
 
-def _misled(trace: Trace, tree: Tree, oracle: Oracle, played: Action) -> _Suspicion:
+def _misled(trace: Trace, tree: Tree, oracle: Oracle, played: Action, best: Action) -> _Suspicion:
     """Whether the leaves' own values flatter the move played, against the best move."""
     sign, errors, worst = 1 - 2 * int(tree.player[tree.root]), [], (0.0, tree.root)
     children = tree.children()
-    best = max(oracle.right, key=lambda a: tree.visits[children[a]] if a in children else -1)
     for action, flattery in ((played, 1), (best, -1)):
         nodes = [children[action]] if action in children else []
         found: list[tuple[float, float]] = []
@@ -134,8 +133,7 @@ def _misled(trace: Trace, tree: Tree, oracle: Oracle, played: Action) -> _Suspic
     return _Suspicion(bool(lean > max(0.05, 3 * spread)), words, step, worst[1])
 
 
-def _hurried(tree: Tree, oracle: Oracle, visits: dict[Action, float]) -> _Suspicion:
-    best = max(oracle.right, key=visits.__getitem__)
+def _hurried(tree: Tree, visits: dict[Action, float], best: Action) -> _Suspicion:
     name, total = tree.trace.names(tree.root)[best], int(sum(visits.values()))
     words = f"{name} got {int(visits[best]):,} of {total:,} visits, too few to show its worth."
     return _Suspicion(True, words, tree.step, tree.children().get(best, tree.root))
@@ -148,6 +146,8 @@ def _blame(
     run, suspects = case.trace.run, [kind for kind in BLAMES if suspicions[kind].holds]
     results: list[Result | None] = []
     proof = "This is read from the trace; another search cannot be rerun to test it."
+    if case.doubts:
+        proof += f" A bug is not ruled out: {', and '.join(case.doubts)}."
     if run is not None:
         experiments = Experiments(run, oracle, deadline)
         control = experiments.control()

@@ -24,6 +24,8 @@ class Case:
         self.trace, self.recording, self.scale = trace, recording, recording.scale
         self.findings: list[Finding] = []
         self.unchecked: dict[str, str] = {}
+        self.doubts: list[str] = []  # why a search with no finding may yet have a bug
+        self.draw: float | None = None  # what a draw adds to every total, where it pays both sides
         rows = self.rows = recording.updates
         self.node, self.step, self.added = rows["node"], rows["step"], rows["added"]
         self.parents = recording.column("parent")

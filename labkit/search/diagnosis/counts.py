@@ -91,7 +91,8 @@ def _unequal(case: Case) -> None:
         added, theirs = case.added[rows[0]], below[rows[0]]
         cause = (
             "A visit is counted twice somewhere or not at all, or a virtual loss is not taken "
-            "back. (If nodes start at 1 on purpose, pass a visits= that takes it off.)"
+            "back. (If nodes start at 1 on purpose, pass a visits= that takes it off, and terms= "
+            "in place of rule=.)"
         )
         verb = "gained" if case.step[rows[0]] else "has"
         words = f"The count of {case.place(case.node[rows[0]])} {verb} {added:,}"

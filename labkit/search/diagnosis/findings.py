@@ -56,7 +56,10 @@ class Diagnosis(list[Finding]):
     def summary(self) -> str:
         """What was found, and the verdict."""
         kinds = ", ".join(dict.fromkeys(finding.kind for finding in self.bugs))
-        return f"{f'Found: {kinds}.' if kinds else 'No bug was found.'} {self.verdict}".strip()
+        words = f"Found: {kinds}." if kinds else "No bug was found."
+        if self.trace.has_history and not self.trace.steps and not kinds:
+            words = "No simulation has been recorded, so little could be checked."
+        return f"{words} {self.verdict}".strip()
 
     @property
     def gaps(self) -> list[str]:
@@ -81,4 +84,5 @@ class Diagnosis(list[Finding]):
 
     def __repr__(self) -> str:
         lines = [self.summary, *(f"- {finding}" for finding in self), *self.gaps]
+        lines += [] if self.trace.run else self.trace.recording().notes
         return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)

@@ -1,4 +1,4 @@
-"""The checks `selection` and `exploration`: how the search spent its visits."""
+"""The check `selection`: choices that favour the opponent, or contradict the rule."""
 
 import math
 
@@ -6,18 +6,16 @@ import numpy as np
 
 from labkit.core.memory import Array
 from labkit.search.choice import number
+from labkit.search.diagnosis import exploration
 from labkit.search.diagnosis.case import FINAL_ONLY, SEVERAL, UPSET, Case
 from labkit.search.recorded import reconstruct
 from labkit.search.recorded.reconstruct import Choices, Fit
 
-_ENOUGH = 20  # choices between tried moves
-# c, in ranges of the values. The textbook's is 0.7 to 1.4.
-_TOO_SMALL, _TOO_LARGE = 0.1, {"uct": 5.0, "puct": 15.0}
 _TERM_STEPS = 2_000
 
 
 def check(case: Case) -> None:
-    """Both checks read the means, so they wait until those are right."""
+    """This and `exploration` read the means, so they wait until those are right."""
     recording, declared = case.recording, case.recording.declared
     if recording.final_only or case.found("nan", "visits", "illegal"):
         reason = FINAL_ONLY if recording.final_only else UPSET
@@ -26,11 +24,11 @@ def check(case: Case) -> None:
         return
     choices = reconstruct.gather(recording, recording.steps)
     fit = reconstruct.fit(recording, choices, declared.rule, None)
-    if len(choices.step) < _ENOUGH:
+    if len(choices.step) < exploration.ENOUGH:
         few = "too few choices were between moves that had been tried"
         case.skip("selection", SEVERAL if case.unchecked.get("sign") == SEVERAL else few)
     else:
-        for test in (_for_the_opponent, _lowest_first, _by_totals, _against_the_rule):
+        for test in (_for_the_opponent, _by_a_slip, _lowest_first, _against_the_rule):
             if not case.found("selection", "sign"):
                 test(case, choices, fit)
     if case.found("sign"):
@@ -38,8 +36,12 @@ def check(case: Case) -> None:
     elif recording.has_terms and not case.found("selection"):
         _against_own_terms(case)
     elif declared.rule is None and not case.found("selection") and not case.trace.run:
-        case.skip("the rule's formula", "neither rule= nor terms= was given")
-    _explore(case, choices, fit)
+        reason = "neither rule= nor terms= was given"
+        if fit.of >= exploration.ENOUGH and fit.share < 0.9:
+            reason += f"; neither UCT nor PUCT explains over {fit.share:.0%} of the choices"
+            case.doubts.append("its choices follow no rule that labkit knows")
+        case.skip("the rule's formula", reason)
+    exploration.check(case, choices, fit)
 
 
 def _outclassed(choices: Choices, means: Array) -> Array:
@@ -100,10 +102,12 @@ def _for_the_opponent(case: Case, choices: Choices, fit: Fit) -> None:
     places = len(np.unique(choices.node[rows]))
     if len(rows) >= 5 and places > 3 * hidden and left[cause] <= len(rows) / 20:
         rival = np.where(passed_over[rows[0]], choices.means[rows[0]], -math.inf).argmax()
-        proviso = " (If the game has one player, pass player=.)" * (
-            not case.recording.knows_players
-        )
-        _report(case, choices, rows, int(rival), cause + proviso)
+        if not case.recording.knows_players:
+            if case.recording.declared.perspective == "first" and cause == next(iter(suspects)):
+                return case.skip("selection", "it is not known who moves at the root; pass player=")
+            cause += " (The players were taken to alternate. If they don't, pass player=.)"
+        _report(case, choices, rows, int(rival), cause)
+    return None
 
 
 def _lowest_first(case: Case, choices: Choices, fit: Fit) -> None:
@@ -119,18 +123,39 @@ def _lowest_first(case: Case, choices: Choices, fit: Fit) -> None:
         _report(case, choices, rows, int(passed_over[rows[0]].argmax()), cause)
 
 
-def _by_totals(case: Case, choices: Choices, fit: Fit) -> None:
-    passed_over = _outclassed(choices, choices.means)
-    rows = np.flatnonzero(passed_over.any(axis=1))
-    totals = choices._replace(means=choices.means * choices.visits)
-    if len(rows) >= 8 and fit.share < 0.9:
-        other = reconstruct.fit(case.recording, totals, None, None)
-        if other.share > 0.995 and (choices.visits.max() > 2):
-            cause = (
-                "The choices fit a score that uses a move's total in place of its mean, so the "
-                "first move to win keeps all the visits."
-            )
-            _report(case, choices, rows, int(passed_over[rows[0]].argmax()), cause)
+def _by_a_slip(case: Case, choices: Choices, fit: Fit) -> None:
+    """Whether a well-known slip of the pen explains the choices that the right formula cannot."""
+    means, visits, span = choices.means, choices.visits, case.scale.high - case.scale.low
+    parents = np.maximum(choices.parent_visits, 1)[:, None]
+    with np.errstate(all="ignore"):
+        swapped = np.sqrt(np.log(visits) / parents)
+    slips = {
+        "uses a move's total in place of its mean": (means * visits, 1),
+        "rounds the mean down, as integer division does": (np.floor(means + 1e-9), 1),
+        "divides a move's total by its parent's count": (means * visits / parents, 1),
+        "takes the bonus off, and does not add it": (means, -1),
+    }
+    tries = [
+        (slip, choices._replace(means=own), sign * choices.bonuses(rule, counting))
+        for slip, (own, sign) in slips.items()
+        for rule in ("uct", "puct")
+        for counting in reconstruct.COUNTINGS
+    ]
+    tries.append(("has the parent's and the child's counts swapped in its bonus", choices, swapped))
+    rows, rivals = _against(choices, fit, span)
+    for slip, own, u in tries if len(rows) >= 8 else ():
+        if fit.of - reconstruct.best_c(own, u, span)[3] <= len(rows) / 20:
+            return _report(case, choices, rows, rivals[0], f"The choices fit a score that {slip}.")
+    return None
+
+
+def _against(choices: Choices, fit: Fit, span: float) -> tuple[Array, Array]:
+    """The choices that a fit does not explain, and the move that it favours in each."""
+    u = choices.bonuses(fit.rule, fit.counting)
+    low, high = reconstruct.bounds(choices, u, span)
+    rows, tried = np.flatnonzero((low > fit.c) | (high < fit.c)), choices.visits > 0
+    scores = np.where(tried, choices.means + fit.c * np.where(tried, u, 0), -math.inf)
+    return rows, scores[rows].argmax(axis=1)
 
 
 def _against_the_rule(case: Case, choices: Choices, fit: Fit) -> None:
@@ -140,20 +165,14 @@ def _against_the_rule(case: Case, choices: Choices, fit: Fit) -> None:
     if rule == "puct" and not recording.has_priors and not case.trace.run and fit.share < 0.98:
         return case.skip("the rule's formula", "PUCT's priors were not recorded")
     held = fit if c is None else reconstruct.fit(recording, choices, rule, c)
-    low, high = reconstruct.bounds(choices, rule, held.counting, case.scale.high - case.scale.low)
-    rows = np.flatnonzero((low > held.c) | (high < held.c))
-    if len(rows) >= max(3, 0.02 * len(low)):
-        row = rows[0]
-        tables = choices.parent_visits, choices.visits, choices.priors
-        tried = np.flatnonzero(choices.visits[row] > 0)
-        bonus = reconstruct.bonuses(rule, held.counting, *tables)[row, tried]
-        rival = int(tried[(choices.means[row, tried] + held.c * bonus).argmax()])
+    rows, rivals = _against(choices, held, case.scale.high - case.scale.low)
+    if len(rows) >= max(3, 0.02 * held.of):
         cause = f"Under {held} the second scores higher."
         if fit.share > 0.99:
             cause += f" All would agree with c = {fit.c:.3g}."
         else:
             cause += " No other c accounts for the choices either, so the formula differs."
-        _report(case, choices, rows, rival, cause)
+        _report(case, choices, rows, rivals[0], cause)
     return None
 
 
@@ -181,101 +200,3 @@ def _against_own_terms(case: Case) -> None:
         )
         case.report("selection", step, node, words, len(wrong))
     return None
-
-
-def _explore(case: Case, choices: Choices, fit: Fit) -> None:
-    recording, run = case.recording, case.trace.run
-    scores = recording.terms(0, recording.steps).values()
-    planned = any(-math.inf in terms.values() for terms in scores)
-    if planned or (run and (run.settings.rule == "gumbel" or run.changes)):
-        return case.skip("exploration", "a schedule or a fork steers the root's visits")
-    if case.found("sign", "selection"):
-        return case.skip("exploration", UPSET)
-    actions = recording.actions(0)
-    root = reconstruct.options_at(recording, 0, recording.steps, actions) if actions else None
-    if root is None or max(root.visits.sum(), root.parent_visits) < 10 * len(actions):
-        return case.skip(
-            "exploration", "there are under ten simulations for each of the root's moves"
-        )
-    if root.means[root.visits.argmax()] >= case.scale.high and _is_settled(
-        case, actions[root.visits.argmax()]
-    ):
-        return None  # a move that is known to win leaves nothing to explore for
-    _out_of_scale(case, choices, fit)
-    if not case.found("exploration"):
-        _never_tried(case, actions, root, fit)
-    if not case.found("exploration"):
-        _never_deeper(case, actions[root.visits.argmax()], int(root.visits.max()))
-    return None
-
-
-def _is_settled(case: Case, action: object) -> bool:
-    """Whether most visits of a root move end right there, as at a finished or a proven node."""
-    child = case.recording.nodes[0].children.get(action)
-    return bool(case.is_leaf[case.node == child].mean() > 0.5)
-
-
-def _out_of_scale(case: Case, choices: Choices, fit: Fit) -> None:
-    low, high = case.scale
-    span, values = high - low, f"Values run from {low:g} to {high:g}".replace("-", "−")
-    usual = f"About {0.7 * span:.3g} is usual for that range."
-    if fit.of < _ENOUGH or fit.share < 0.98:
-        return
-    row = len(choices.step) - 1 - int((choices.node == 0)[::-1].argmax())
-    if fit.high < _TOO_SMALL * span:
-        words = (
-            f"The bonus is too small to matter. {values}, and the choices fit a c of at most "
-            f"{max(fit.high, 0.001):.3g}, so a move with one bad result is never tried again. "
-            f"{usual}"
-        )
-    elif fit.low > _TOO_LARGE[fit.rule] * span:
-        words = (
-            f"The bonus drowns the values. {values}, and the choices fit a c of at least "
-            f"{fit.low:.3g}, so good and bad moves get about the same visits. {usual}"
-        )
-    else:
-        return
-    case.report("exploration", choices.step[row], choices.node[row], words, c=(fit.low, fit.high))
-
-
-def _never_tried(case: Case, actions: list[object], root: reconstruct.Options, fit: Fit) -> None:
-    """Under PUCT a move with a low prior may wait for ever, and that is no bug."""
-    recording, (low, high) = case.recording, case.scale
-    here, legal, visits = recording.nodes[0], recording.legal(0), int(root.visits.sum())
-    untried = (root.visits == 0) & np.array(
-        [legal is None or action in legal for action in actions]
-    )
-    missing = untried & np.array([action not in here.options for action in actions])
-    births = [recording.nodes[child].born for child in here.children.values()]
-    cause = "An untried move must score above the tried ones, or at least grow with the visits."
-    if recording.has_priors or (case.trace.run and recording.declared.rule == "puct"):
-        untried &= missing | (fit.c * root.priors * math.sqrt(visits) > 2 * (high - low))
-    elif fit.rule == "uct" and fit.of >= _ENOUGH and fit.share > 0.99 and fit.low > 0:
-        pass  # UCT leaves no move untried
-    elif max(births, default=0) > len(births) + 2 or not (missing.any() or untried.mean() > 0.5):
-        # New moves were still being tried late, as priors would have it.
-        untried &= untried.mean() > 0.5 and max(births) < recording.steps / 10
-    if not untried.any():
-        return
-    if missing[untried].all():
-        cause = "The node counts as fully expanded too soon, or its list of moves is short."
-    elif not recording.has_priors:
-        cause += " (If priors keep them back, record those with prior=.)"
-    names = [recording.name(0, actions[slot]) for slot in np.flatnonzero(untried)]
-    listed = ", ".join(names[:6]) + ", …" * (len(names) > 6)
-    words = (
-        f"After {visits:,} visits, {len(names)} of the root's {len(actions)} moves never had one"
-    )
-    case.report("exploration", recording.steps, 0, f"{words}: {listed}. {cause}", len(names))
-
-
-def _never_deeper(case: Case, action: object, visits: int) -> None:
-    nodes = case.recording.nodes
-    child = nodes[0].children.get(action, 0)
-    gains = case.gain[(case.node == child) & (case.step > 0)]
-    if visits >= 100 and np.ptp(gains if len(gains) else [0]) > 0.01 and not case.parents.max() > 0:
-        words = (
-            f"{case.place(child)} has {visits:,} visits, and no reply to it or to any other move "
-            "was ever tried. The tree does not grow below the root's children."
-        )
-        case.report("exploration", case.recording.steps, child, words)

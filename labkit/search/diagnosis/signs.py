@@ -5,13 +5,16 @@ must have gained that number, and a finished game its outcome.
 """
 
 import math
+import random
 
 import numpy as np
 
+from labkit.core.memory import Array
 from labkit.search.diagnosis.case import FINAL_ONLY, NO_GAME, SEVERAL, UPSET, Case, signed
 from labkit.search.diagnosis.rollouts import agreement_of
 
 _DECISIVE = 0.02  # on the scale from -1 to 1; below it a value is a draw, or noise
+_MOVES_TRIED = 200  # at random, to learn whether a game has extra turns
 _LIKELY = 1.5  # standard errors
 _WRONG_PLAYER = "is taken for the wrong player, unless perspective= is what is wrong."
 _RESULTS = {1: "player 0 has won", 0: "it is a draw", -1: "player 1 has won"}
@@ -45,9 +48,10 @@ def _along_paths(case: Case) -> None:
     if ((np.abs(ratio) < 0.7) | (np.abs(ratio) > 1.1)).mean() > 0.05:  # room for a discount
         return case.skip("sign", "values change size on the way up, as with rewards or minimax")
     wrong = ratio < -0.7
-    if not wrong.any():
-        return None
     kept = case.side[lower] == case.side[lower - 1]
+    if not wrong.any() or _are_draws(case, lower, wrong, kept):
+        _negated_shares(case, lower)
+        return _note_unseen_turns(case, kept)
     if not recording.knows_players and not wrong.all():
         return case.skip(
             "sign", "an extra turn looks like a wrong sign unless game= or player= is given"
@@ -79,14 +83,74 @@ def _along_paths(case: Case) -> None:
     return case.report_rows("sign", lower[wrong], f"{gains}. {owners}, so one is wrong. {cause}")
 
 
+def _are_draws(case: Case, lower: Array, wrong: Array, kept: Array) -> bool:
+    """Many searches pay both players for a draw: always the same, while other results do flip."""
+    gains = np.concatenate([case.gain[lower[wrong]], case.gain[lower[wrong] - 1]])
+    leaves = case.node[case.is_leaf & np.isin(case.step, case.step[lower[wrong]])]
+    is_won = any(case.recording.nodes[leaf].outcome for leaf in leaves)
+    if np.ptp(gains) > _DECISIVE or kept[wrong].any() or is_won or not (~wrong & ~kept).any():
+        return False
+    case.draw = float(gains[0])
+    return True
+
+
+def _negated_shares(case: Case, lower: Array) -> None:
+    """No leaf of either player ever loses anything, and yet their parents do."""
+    fresh = case.is_leaf & (case.rows["visits"] == 1)
+    sides = [case.gain[fresh & (case.side == side)] for side in (0, 1)]
+    rows = lower[fresh[lower] & (case.gain[lower - 1] < -_DECISIVE)]
+    if len(rows) and all((gains > 0).sum() >= 10 and gains.min() >= 0 for gains in sides):
+        words = (
+            f"{signed(case.gain[rows[0]])} went to {case.place(case.node[rows[0]])}, and then "
+            f"{signed(case.gain[rows[0] - 1])} to its parent. But leaves are valued from 0 up, so "
+            "the other player's share of v is 1 − v, and not −v."
+        )
+        case.report_rows("sign", rows, words)
+
+
+def _note_unseen_turns(case: Case, kept: Array) -> None:
+    """A search of the opening may never come to an extra turn, where signs most often go wrong."""
+    referee, state = case.recording.referee, case.recording.nodes[0].state
+    if referee is None or kept.any() or case.trace.run or state is None:
+        return
+    dice, start = random.Random(0), state
+    for _ in range(_MOVES_TRIED):
+        state = start if referee.outcome(state) is not None else state
+        if referee.outcome(state) is not None:
+            return
+        mover, state = referee.player(state), referee.play(state, dice.choice(referee.legal(state)))
+        if referee.outcome(state) is None and referee.player(state) == mover:
+            case.doubts.append("no path held an extra turn")
+            return case.skip("the sign at extra turns", "no path held one; record a later position")
+
+
+def _is_outcome(case: Case, outcome: Array, ends: Array) -> Array:
+    """Where a finished game's gain stands for its outcome, on any scale that the search may use."""
+    worth, own = case.worth, case.gain * (1 - 2 * case.side)
+    if (
+        case.recording.column("player")[case.parents[1:]].max(initial=0) == 0 == case.side.max()
+        and (case.parents > 0).any()
+    ):
+        gaps = outcome[ends] - outcome[ends].mean() if ends.any() else outcome[ends]
+        if (
+            not np.abs(gaps).sum() > 1e-9 or gaps @ own[ends] > 0
+        ):  # one player's score has any units
+            return ends
+    right: Array = np.abs(own - outcome) < 1e-3
+    right |= np.where(outcome == 0, np.abs(worth) <= 0.51, worth * np.sign(outcome) > 1e-3)
+    if case.draw is not None:
+        right |= (outcome == 0) & (np.abs(case.gain - case.draw) < _DECISIVE)
+    if not (own < 0).any():  # player 0's share of a win, which player 1 minimises
+        right |= np.abs(own - (outcome + 1) / 2) < 1e-3
+    return right
+
+
 def _against_the_game(case: Case) -> None:
     recording, nodes = case.recording, case.recording.nodes
     outcomes = np.array([math.nan if n.outcome is None or n.children else n.outcome for n in nodes])
     outcome, worth = outcomes[case.node], case.worth
     ends = np.isfinite(outcome) & np.isfinite(worth)
-    # The scale is only inferred, so a gain that is the outcome itself is always right.
-    right = np.abs(case.gain * (1 - 2 * case.side) - outcome) < 1e-3
-    right |= np.where(outcome == 0, np.abs(worth) <= 0.25, worth * np.sign(outcome) > 1e-3)
+    right = _is_outcome(case, outcome, ends)
     wrong = np.flatnonzero(ends & ~right)
     mirrored = len(wrong) > 0 and bool(np.all(worth[wrong] * outcome[wrong] < 0))
     mirrored &= not np.isin(case.node[ends & right], case.node[wrong]).any()
@@ -118,3 +182,4 @@ def _against_the_game(case: Case) -> None:
         case.skip("terminal", reason)
         if score <= _LIKELY and not (recording.final_only or case.trace.run):
             case.skip("the side of the leaves' values", reason)
+            case.doubts.append("nothing showed which side its leaves' values are for")

@@ -77,6 +77,10 @@ class Scanner:
             look.below = [unplaced.pop(c.key) for c in look.changed if c.key in unplaced]
         return order[::-1]
 
+    def has_fallen(self, thing: Any) -> bool:
+        """Whether a node's count is lower than when it was last seen."""
+        return self._visits.count(thing) < self.seen.get(self.key_of(thing), 0)
+
     def path(self, root: Look) -> list[Look]:
         """From the root, down to whichever child gained the most."""
         path = [root]

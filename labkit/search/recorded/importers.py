@@ -27,7 +27,7 @@ def from_mctx(tree: Any, index: int = 0, *, game: Any = None, state: State = Non
     the turn, and at a discount of 0 the game is over. `game` and the root's `state` add names,
     pictures and rules.
     """
-    tree = getattr(tree, "search_tree", tree)
+    tree, played = getattr(tree, "search_tree", tree), getattr(tree, "action", None)
     if not hasattr(tree, "children_index") or np.ndim(tree.children_index) != 3:
         raise InputError(f"from_mctx takes an mctx policy's output or tree, not {brief(tree)}.")
     index = whole_number("index", index, 0, len(tree.children_index) - 1)
@@ -45,6 +45,7 @@ def from_mctx(tree: Any, index: int = 0, *, game: Any = None, state: State = Non
     recording = Recording(Declared(values=(-top, top)), referee)
     recording.add_node(NOBODY, None, state=referee and referee.start(state))
     recording.knows_players = recording.final_only = True
+    recording.played = None if played is None else int(played[index])
     counts, waiting = [Count(0, int(visits[0].sum()), 0.0)], [(0, 0)]
     for theirs, node in waiting:
         legal, mover = recording.legal(node), recording.nodes[node].player
@@ -82,7 +83,9 @@ def from_openspiel(root: Any, state: Any) -> RecordedTrace:
         start=lambda _: state,
         values=(game.raw.min_utility(), game.raw.max_utility()),
     )
-    recorder.trace.recording().final_only = True
+    recording = recorder.trace.recording()
+    recording.final_only = True
+    recording.played = root.best_child().action if root.children else None  # it may be proven
     return recorder.trace
 
 

@@ -45,6 +45,7 @@ class Header(Line):
     moves: list[Move] = []
     steps: int | None = Field(default=None, ge=0)
     final: bool = False
+    played: Move = None
     notes: list[str] = []
 
 
@@ -98,7 +99,9 @@ def parse(text: str) -> Line:
         data = json.loads(text)
     except json.JSONDecodeError as error:
         cut = "" if text.endswith("\n") else " The file may have been cut short."
-        raise InputError(f"it is not JSON ({error.msg}, column {error.colno}).{cut}") from None
+        raise InputError(
+            f"it is not JSON ({error.msg.removesuffix(' at')} at column {error.colno}).{cut}"
+        ) from None
     except (RecursionError, ValueError):
         raise InputError("it is nested too deeply, or holds too long a number.") from None
     kind = next((_KINDS[key] for key in _KINDS if isinstance(data, dict) and key in data), None)

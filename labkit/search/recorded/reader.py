@@ -25,6 +25,7 @@ class Reader:
                 f"{argument}= takes an attribute's name or a function, not {brief(source)}."
             )
         self._argument, self._source = argument, source
+        self._name = source if isinstance(source, str) else None
         self._get: Any = attrgetter(source) if isinstance(source, str) else source
 
     def __str__(self) -> str:
@@ -34,6 +35,8 @@ class Reader:
 
     def __call__(self, *things: Any) -> Any:
         try:
+            if self._name and isinstance(things[0], dict) and self._name in things[0]:
+                return things[0][self._name]
             value = self._get(*things)
             return value() if type(value) is MethodType else value
         except LabkitError:

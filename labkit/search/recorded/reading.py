@@ -41,7 +41,7 @@ def read_trace(
         if builder is None or steps < 0:
             raise InputError(words) from error.__cause__
         if not partial:
-            rest = f"The {steps:,} steps before it are whole; partial=True opens them."
+            rest = f"It is whole up to step {steps:,}; partial=True opens that much."
             raise InputError(f"{words} {rest}") from error.__cause__
         builder.recording.notes.insert(0, f"Read only in part. {words}")
     return RecordedTrace(builder.recording)
@@ -67,6 +67,7 @@ class _Builder:
             game = storage.restore_game(storage.check_game(header.game), game)
         self.recording = Recording(Declared.check("A trace", said), game and Referee(game))
         self.recording.final_only, self.recording.notes = header.final, header.notes
+        self.recording.played = header.played
         self._header, self._start = header, state
         self._lines: dict[Name, NodeLine] = {}
         self._numbers: dict[Name, int] = {}

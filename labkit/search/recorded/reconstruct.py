@@ -73,6 +73,10 @@ class Choices(NamedTuple):
         """The chosen move's entries, as (choices, 1)."""
         return np.take_along_axis(table, self.chosen[:, None], axis=1)
 
+    def bonuses(self, rule: str, counting: tuple[bool, int]) -> Array:
+        """u under a rule."""
+        return bonuses(rule, counting, self.parent_visits, self.visits, self.priors)
+
 
 def gather(recording: Recording, last: int) -> Choices:
     """The choices with a rival, up to step `last`. A long search is sampled."""
@@ -146,9 +150,8 @@ def bonuses(
     return found
 
 
-def bounds(choices: Choices, rule: str, counting: tuple[bool, int], span: float) -> Array:
+def bounds(choices: Choices, u: Array, span: float) -> Array:
     """The least and the greatest c (2, choices) under which each choice beats the tried rivals."""
-    u = bonuses(rule, counting, choices.parent_visits, choices.visits, choices.priors)
     rivals = (choices.visits > 0) & np.isfinite(u)
     with np.errstate(all="ignore"):
         behind = choices.means - choices.of_chosen(choices.means) - _SLACK * span
@@ -168,21 +171,19 @@ def _roundest(low: float, high: float, usual: float) -> float:
     return next((c for c in tries if low <= c <= high), middle)
 
 
-def _fit_one(
-    choices: Choices, rule: str, counting: tuple[bool, int], span: float, c: float | None
-) -> Fit:
-    low, high = bounds(choices, rule, counting, span)
+def best_c(
+    choices: Choices, u: Array, span: float, c: float | None = None
+) -> tuple[float, float, float, int, int]:
+    """The last five fields of a `Fit`, for any bonus u. A given c is held."""
+    low, high = bounds(choices, u, span)
     count, (low, high) = len(low), (low[low <= high], high[low <= high])
-    if c is None:
-        starts = np.sort(np.append(low, 0))
-        inside = np.searchsorted(starts, starts, "right") - np.searchsorted(np.sort(high), starts)
-        at = float(starts[inside.argmax()])
-    else:
-        at = c
+    starts = np.sort(np.append(low, 0))
+    inside = np.searchsorted(starts, starts, "right") - np.searchsorted(np.sort(high), starts)
+    at = float(starts[inside.argmax()]) if c is None else c
     agreed = (low <= at) & (at <= high)
     least, most = float(low[agreed].max(initial=0)), float(high[agreed].min(initial=math.inf))
     c = _roundest(least, most, _USUAL_C * span / 2) if c is None else c
-    return Fit(rule, counting, c, least, most, int(agreed.sum()), count)
+    return c, least, most, int(agreed.sum()), count
 
 
 def fit(recording: Recording, choices: Choices, rule: str | None, c: float | None) -> Fit:
@@ -191,7 +192,7 @@ def fit(recording: Recording, choices: Choices, rule: str | None, c: float | Non
     # On a tie the first wins. UCT tries every move before it tries any again.
     order = ("puct", "uct") if recording.has_priors or choices.skipped.any() else ("uct", "puct")
     fits = [
-        _fit_one(choices, each, counting, high - low, c)
+        Fit(each, counting, *best_c(choices, choices.bonuses(each, counting), high - low, c))
         for each in ([rule] if rule else order)
         for counting in COUNTINGS
     ]

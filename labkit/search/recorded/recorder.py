@@ -119,6 +119,10 @@ class Recorder:
             self._record(self._scanner.changes(self._root))
         self._recording.watchers.tell()
 
+    def _is_reset(self) -> bool:
+        """Whether the root's count is below that of the last step."""
+        return self._scanner.has_fallen(self._root)
+
     def _begin(self) -> None:
         """Record step 0: whatever is in the tree already."""
         self.step()

@@ -102,6 +102,7 @@ class Recording:
         self.lock, self.watchers = TurnLock(), Watchers()
         self.nodes: list[Node] = []
         self.final_only = False
+        self.played: Action = None  # the move that the search plays, if it says so
         self.notes: list[str] = []  # caveats from whoever made it
         self.knows_players = self.knows_outcomes = referee is not None
         self.has_priors = self.has_states = self.has_transpositions = False

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Hashable
 from functools import wraps
+from types import MethodType
 from typing import Any, Self
 
 from labkit.core import display
@@ -86,9 +87,19 @@ class Watch:
                 self._inside = False
 
         unbound = isinstance(owner, type) and isinstance(static, staticmethod | classmethod)
+        wrapper: Any = staticmethod(watched) if unbound else watched
+        if inspect.ismethod(method) and method.__self__ is owner and not unbound:
+
+            def bound(self: Any, *arguments: Any, **keywords: Any) -> Any:
+                """A deep copy of the owner gets this too, and must not drive the original."""
+                if self is owner:
+                    return watched(*arguments, **keywords)
+                return method.__func__(self, *arguments, **keywords)
+
+            wrapper = MethodType(wraps(method.__func__)(bound), owner)
         original = getattr(owner, "__dict__", {}).get(name, _INHERITED)
         try:
-            setattr(owner, name, staticmethod(watched) if unbound else watched)
+            setattr(owner, name, wrapper)
         except (AttributeError, TypeError) as error:
             raise InputError(
                 f"{self._title} cannot be wrapped ({error}). Watch the class instead, or call "
@@ -115,7 +126,8 @@ class Watch:
             raise InputError(f"{self._root} gave None after {self._title}. It must be the root.")
         if root is None:
             return
-        if self._recorder is None or self._key_of(root) != self._key:
+        is_same = self._recorder is not None and self._key_of(root) == self._key
+        if self._recorder is None or not is_same or (not made and self._recorder._is_reset()):
             self._recorder = (_Late if made else Recorder)(root, **self._arguments)
             self._key = self._key_of(root)
             if self.traces and not self.traces[-1].steps:  # a root left from an earlier search

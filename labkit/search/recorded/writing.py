@@ -51,6 +51,7 @@ def _lines(recording: Recording) -> Iterator[dict[str, Any]]:
         "game": game,
         "steps": recording.steps,
         "final": recording.final_only or None,
+        "played": _move(recording.played),
         "notes": recording.notes or None,
     }
     listed, scored, node = defaultdict(list), defaultdict(list), 0

@@ -88,6 +88,7 @@ export function transport(send, scrub) {
     // Not `disabled`: a button that is disabled while it has the focus swallows the arrow keys.
     start.ariaDisabled = back.ariaDisabled = String(frame.step === 0);
     step.ariaDisabled = String(frame.at_end);
+    play.ariaDisabled = String(frame.at_end && !frame.length);
     if (speed.length !== frame.speeds.length)
       put(
         speed,

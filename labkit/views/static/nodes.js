@@ -34,7 +34,11 @@ export function drawTree(tree, width, height, send) {
     );
   const lit = new Set(tree.path);
   const most = Math.max(nodes[0].visits, 1);
-  const short = (/** @type {string} */ name) => (name.length > 3 ? `${name.slice(0, 2)}…` : name);
+  /** Three letters at most. What tells "x(0,1)" from its siblings is in the brackets. @param {string} name */
+  const short = (name) => {
+    const core = (name.match(/\((.+)\)/)?.[1] ?? name).replace(/[\s,'"]/g, "");
+    return name.length <= 3 ? name : core.length <= 3 ? core : `${core.slice(0, 2)}…`;
+  };
   /** @param {string} name @param {number} radius */
   const font = (name, radius) => `font-size: ${radius * (name.length > 2 ? 0.85 : 1.12)}px`;
 
