@@ -1,6 +1,7 @@
 """The `labkit` command."""
 
 import argparse
+import io
 import sys
 import threading
 import webbrowser
@@ -65,6 +66,8 @@ def _view(arguments: argparse.Namespace) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every console can write an arrow
+        sys.stdout.reconfigure(errors="replace")
     try:
         arguments.command(arguments)
     except LabkitError as error:

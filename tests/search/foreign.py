@@ -279,10 +279,10 @@ class MeanSearch:
             node.Q += (sign * value - node.Q) / node.n_visits
 
 
-def record_means(game, state, simulations, seed, bug=None):
+def record_means(game, state, simulations, seed, bug=None, prior="P"):
     search = MeanSearch(game, seed, bug)
     with Recorder.watch(
-        search, "playout", visits="n_visits", mean="Q", prior="P", game=game, start=state
+        search, "playout", visits="n_visits", mean="Q", prior=prior, game=game, start=state
     ) as watch:
         for _ in range(simulations):
             search.playout(state)

@@ -107,6 +107,12 @@ def test_unusual_but_sound_searches_raise_no_finding(style, game):
     assert diagnose(recorder, oracle=False) == []
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_priors_that_were_not_recorded_are_taken_for_no_bug(seed):
+    trace = foreign.record_means(*planted.position(seed % 3, seed), 300, seed, prior=None)
+    assert diagnose(trace, oracle=False) == []
+
+
 def test_a_wrong_c_contradicts_the_declared_rule_and_the_right_one_is_offered():
     trace = foreign.record_textbook(DOTS, PUZZLE, 300, 0, declared={"rule": "uct", "c": 0.7})
     (finding,) = diagnose(trace)

@@ -132,7 +132,8 @@ def _not_sums(case: Case) -> None:
     rows, counted = case.rows, (case.side != NOBODY) & (case.step > 0)
     results = np.abs(rows["total"][counted & (rows["visits"] == 1)])
     later = np.flatnonzero(counted & (rows["visits"] > 5))
-    if len(later) < 50 or len(results) < 5 or not results.mean() > results.max() / 5:
+    leaves = np.abs(rows["total"][case.is_leaf & np.isin(case.step, case.step[later])])
+    if len(later) < 50 or not len(results) or not (leaves > results.max() / 5).sum() >= 30:
         return
     if not np.all(np.abs(rows["total"][later]) <= 1.001 * results.max()):
         return

@@ -83,10 +83,11 @@ def _never_tried(case: Case, actions: list[object], root: reconstruct.Options, f
     )
     missing = untried & np.array([action not in here.options for action in actions])
     births = [recording.nodes[child].born for child in here.children.values()]
+    widens = missing.any() and max(births, default=0) > len(births) + 2  # children come slowly
     cause = "An untried move must score above the tried ones, or at least grow with the visits."
     if recording.has_priors or (case.trace.run and recording.declared.rule == "puct"):
         untried &= missing | (fit.c * root.priors * math.sqrt(visits) > 2 * (high - low))
-    elif fit.rule == "uct" and fit.of >= ENOUGH and fit.share > 0.99 and fit.low > 0:
+    elif fit.rule == "uct" and fit.share > 0.99 and fit.low > 0 and not widens:
         pass  # UCT leaves no move untried
     elif max(births, default=0) > len(births) + 2 or not (missing.any() or untried.mean() > 0.5):
         # New moves were still being tried late, as priors would have it.

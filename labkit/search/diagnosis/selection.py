@@ -54,6 +54,11 @@ def _outclassed(choices: Choices, means: Array) -> Array:
     return better & ~(choices.priors < choices.of_chosen(choices.priors))
 
 
+def _hides_priors(case: Case, choices: Choices) -> bool:
+    """Whether it lets untried moves wait, as priors would, though none were recorded."""
+    return bool(choices.skipped.any()) and not case.recording.has_priors
+
+
 def _example(case: Case, choices: Choices, row: int, rival: int) -> str:
     recording, node = case.recording, int(choices.node[row])
     actions = list(recording.nodes[node].children)
@@ -97,8 +102,7 @@ def _for_the_opponent(case: Case, choices: Choices, fit: Fit) -> None:
         for cause, flipped in suspects.items()
     }
     cause = min(left, key=left.__getitem__)
-    # Priors that were not recorded can make a node or two look like this.
-    hidden = choices.skipped.any() and not case.recording.has_priors
+    hidden = _hides_priors(case, choices)  # they can make a node or two look like this
     places = len(np.unique(choices.node[rows]))
     if len(rows) >= 5 and places > 3 * hidden and left[cause] <= len(rows) / 20:
         rival = np.where(passed_over[rows[0]], choices.means[rows[0]], -math.inf).argmax()
@@ -143,8 +147,10 @@ def _by_a_slip(case: Case, choices: Choices, fit: Fit) -> None:
     ]
     tries.append(("has the parent's and the child's counts swapped in its bonus", choices, swapped))
     rows, rivals = _against(choices, fit, span)
-    for slip, own, u in tries if len(rows) >= 8 else ():
-        if fit.of - reconstruct.best_c(own, u, span)[3] <= len(rows) / 20:
+    # With priors that are not known, or with no bonus to break its ties, a slip fits too much.
+    for slip, own, u in tries if len(rows) >= 8 and not _hides_priors(case, choices) else ():
+        _, least, _, agreed, _ = reconstruct.best_c(own, u, span)
+        if fit.of - agreed <= len(rows) / 20 and least > 0:
             return _report(case, choices, rows, rivals[0], f"The choices fit a score that {slip}.")
     return None
 

@@ -102,8 +102,9 @@ def _negated_shares(case: Case, lower: Array) -> None:
     if len(rows) and all((gains > 0).sum() >= 10 and gains.min() >= 0 for gains in sides):
         words = (
             f"{signed(case.gain[rows[0]])} went to {case.place(case.node[rows[0]])}, and then "
-            f"{signed(case.gain[rows[0] - 1])} to its parent. But leaves are valued from 0 up, so "
-            "the other player's share of v is 1 − v, and not −v."
+            f"{signed(case.gain[rows[0] - 1])} to its parent. But no leaf of either player is "
+            "ever valued below 0. If values run from 0 to 1, the other player's share of v is "
+            "1 − v, and not −v. If they don't, the leaf's value ignores who won."
         )
         case.report_rows("sign", rows, words)
 
