@@ -26,6 +26,8 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.recorder
 	$(BIN)/python -m benchmarks.diagnosis
 	$(BIN)/python -m benchmarks.selfplay_speed
+	$(BIN)/python -m benchmarks.neat_speed
+	$(BIN)/python -m benchmarks.neat_quality
 
 bench-learning: .venv/has-dev
 	$(BIN)/python -m benchmarks.strength

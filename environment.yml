@@ -22,6 +22,7 @@ dependencies:
   - pytorch-cpu=2.10
   - pyyaml>=6
   - safetensors>=0.4.3
+  - sympy>=1.13
   - tqdm>=4.66
   - pip
   - pip:

@@ -141,6 +141,24 @@ def _breakpoint(condition: Callable[[Moment], Any]) -> Verdict:
     return Verdict(True, "it holds exactly where a player chose twice in a row.")
 
 
+def _link_distance(distance: Callable[[Any, Any], Any]) -> Verdict:
+    one = {(1, 3): 1.0, (2, 3): -1.0}
+    others = {(1, 3): 2.0, (2, 3): -1.5}, {(1, 3): -1.0, (2, 4): 1.0, (4, 3): 0.0, (1, 4): 3.0}
+    for other, wanted in zip((one, *others), (0.0, 0.4 * 1.5 / 2, (4 + 0.4 * 2) / 4), strict=True):
+        if (given := distance(one, other)) in (None, ...):
+            return _UNANSWERED
+        if not math.isclose(given, wanted, abs_tol=1e-9):
+            return Verdict(False, f"from {one} to {other} you get {given:.3f}, not {wanted:.3f}.")
+    return Verdict(True, "that is how NEAT tells species apart.")
+
+
+def _no_hidden_node(fitness: float) -> Verdict:
+    if math.isclose(fitness, -1 / 6, abs_tol=0.006):
+        return Verdict(True, "a steep edge gets one case right, and the other three share a guess.")
+    hint = "answering ½ every time gives that, but a steep edge can get one case right"
+    return Verdict(False, f"{hint if fitness == -0.25 else 'run it, and look at the champion'}.")
+
+
 _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "bonus": _ucb1_bonus,
     "tune c": _tune_c,
@@ -150,6 +168,8 @@ _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "policy loss": _policy_loss,
     "credit": _credit,
     "extra turn": _breakpoint,
+    "distance": _link_distance,
+    "no hidden node": _no_hidden_node,
 }
 
 

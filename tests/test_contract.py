@@ -12,6 +12,7 @@ import labkit
 from labkit.alphazero import AlphaZero
 from labkit.core.kinds import KINDS
 from labkit.games import ConnectFour, DotsAndBoxes
+from labkit.neat import NEAT, Fitness, FunctionFit
 from labkit.search import MCTS, Bandit, Forest
 from tests.toys import TINY, NetNim, Nim, jittery, same_history, scrambled
 
@@ -56,6 +57,16 @@ CASES = {
         {"channels": 8},
         {"game": NetNim()},
         steps=3,
+    ),
+    "neat": Case(
+        lambda **k: NEAT(FunctionFit.xor(), **k), {"split": 0.4}, {"population": 9}, steps=12
+    ),
+    "own neat": Case(
+        lambda **k: NEAT(population=40, **k),
+        {"nudge_size": 2.0},
+        {"recurrent": True},
+        {"problem": Fitness(2, 1, lambda network: network([1, 2])[0])},
+        steps=6,
     ),
     "ucb1": Case(lambda **k: Bandit(4, **k), {"c": 0.1}, THOMPSON),
     "discounted": Case(

@@ -5,11 +5,10 @@ from typing import Any
 from labkit.core.errors import LabkitError, optional_import
 
 
-def views() -> Any:
-    """The package of views."""
-    return optional_import(
-        "labkit.views", purpose="A view", packages="anywidget ipywidgets matplotlib"
-    )
+def views(module: str = "") -> Any:
+    """The package of views, or one of its modules."""
+    name = f"labkit.views.{module}".rstrip(".")
+    return optional_import(name, purpose="A view", packages="anywidget ipywidgets matplotlib")
 
 
 def show(thing: object) -> Any:

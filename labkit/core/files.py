@@ -33,6 +33,11 @@ class Saved:
         for column in records.dtype.names or ():
             self.arrays[f"{name}.{column}"] = records[column].copy()
 
+    def group(self, name: str) -> dict[str, Array]:
+        """The arrays whose names begin with `name` and a dot, by the rest of their names."""
+        start = f"{name}."
+        return {n.removeprefix(start): a for n, a in self.arrays.items() if n.startswith(start)}
+
     def records(self, name: str, dtype: np.dtype[Any]) -> Array:
         """What `put_records` stored."""
         columns = dtype.names or ()

@@ -16,6 +16,7 @@ KINDS = {
     "bandit": ("labkit.search", "Bandit"),
     "forest": ("labkit.search", "Forest"),
     "mcts": ("labkit.search", "MCTS"),
+    "neat": ("labkit.neat", "NEAT"),
 }
 
 

@@ -29,9 +29,14 @@ class Checked(BaseModel):
         try:
             return cls.model_validate(plain)
         except ValidationError as error:
-            names = {*cls.model_fields, *others}
-            problems = dict.fromkeys(cls._describe(owner, each, names) for each in error.errors())
-            raise InputError("\n".join(problems)) from None
+            raise cls.refusal(owner, error, others) from None
+
+    @classmethod
+    def refusal(cls, owner: str, error: ValidationError, others: Iterable[str] = ()) -> InputError:
+        """pydantic's error in plain words."""
+        names = {*cls.model_fields, *others}
+        problems = dict.fromkeys(cls._describe(owner, each, names) for each in error.errors())
+        return InputError("\n".join(problems))
 
     @classmethod
     def _describe(cls, owner: str, problem: Mapping[str, Any], names: set[str]) -> str:

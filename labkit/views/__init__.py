@@ -14,6 +14,7 @@ from labkit.views.bandit_scene import BanditScene
 from labkit.views.board_scene import BoardScene
 from labkit.views.compare_scene import CompareScene
 from labkit.views.follow_scene import FollowScene
+from labkit.views.neat_scene import NEATScene
 from labkit.views.replay_scene import ReplayScene, SelfPlayScene
 from labkit.views.training_scene import TrainingScene
 from labkit.views.tree_scene import TreeScene
@@ -28,7 +29,7 @@ def _is_learner(thing: Any) -> bool:
 
 
 def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) -> View:
-    """The tree debugger for a search, a trace or a diagnosis; the dashboard for AlphaZero.
+    """The tree debugger for a search, a trace or a diagnosis; a dashboard for AlphaZero or NEAT.
 
     Two searches or traces, or any number of bandits, go side by side, and take `names`.
     `reveal=False` hides bandits' true chances at first.
@@ -38,6 +39,8 @@ def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) ->
         return View(BanditScene(runs, names, reveal))
     if _is_learner(first):
         return View(TrainingScene(first))
+    if isinstance(first, Run) and first.kind == "neat":
+        return View(NEATScene(runs[0]))
     if isinstance(first, Diagnosis):
         return View(TreeScene(first.trace, first))
     if isinstance(first, Comparison):
@@ -45,8 +48,8 @@ def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) ->
     if 0 < len(runs) <= 2 and all(isinstance(run, MCTS | Trace | Recorder | Watch) for run in runs):
         return View(CompareScene(compare(*runs), names) if runs[1:] else TreeScene(runs[0]))
     raise InputError(
-        "show takes one search or trace or two, a diagnosis, one AlphaZero, or one Bandit or "
-        f"more, not {brief(list(runs))}."
+        "show takes one search or trace or two, a diagnosis, one AlphaZero or NEAT, or one "
+        f"Bandit or more, not {brief(list(runs))}."
     )
 
 

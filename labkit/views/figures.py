@@ -12,19 +12,19 @@ import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, is_color_like
-from matplotlib.image import imread
 from matplotlib.patches import Circle, PathPatch, Rectangle
 from matplotlib.textpath import TextPath
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from matplotlib.transforms import Affine2D
+from PIL import Image
 
 from labkit.views.modules import STATIC
 from labkit.views.scene import Frame
 
 # The light theme's colours, which the style sheet lists first.
-_COLOURS = dict(re.findall(r"--lk-(\w+): (#\w+);", (STATIC / "style.css").read_text("utf-8"))[::-1])
+COLOURS = dict(re.findall(r"--lk-(\w+): (#\w+);", (STATIC / "style.css").read_text("utf-8"))[::-1])
 _VALUE = LinearSegmentedColormap.from_list("value", ["#c278b5", "#ffffff", "#4dac97"])
-_STYLE: Any = {
+STYLE: Any = {
     "text.parse_math": False,  # users' labels are text, dollar signs and all
     "text.usetex": False,
     "font.size": 9,
@@ -45,7 +45,8 @@ class Figure(matplotlib.figure.Figure):
         return png.getvalue()
 
 
-def _new(width: float, height: float, sentence: str = "") -> Figure:
+def new_figure(width: float, height: float, sentence: str = "") -> Figure:
+    """An empty figure under a sentence."""
     figure = Figure(figsize=(width, height), layout="constrained")
     if sentence:
         figure.suptitle(textwrap.fill(sentence, int(width * 13)), x=0.01, ha="left", fontsize=10)
@@ -55,13 +56,19 @@ def _new(width: float, height: float, sentence: str = "") -> Figure:
 def _paint(value: str) -> str:
     """A picture's colour is "#rrggbb" or "var(--name, #rrggbb)"."""
     value = value.removesuffix(")").rpartition(", ")[2] if value.startswith("var(") else value
-    return value if is_color_like(value) else _COLOURS["muted"]  # browsers know more of them
+    return value if is_color_like(value) else COLOURS["muted"]  # browsers know more of them
 
 
-def _picture(axes: Axes, picture: Frame) -> None:
+def pixels(address: str) -> Any:
+    """The image in a data URL; of a film, its first frame."""
+    return Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))).convert("RGBA")
+
+
+def draw_picture(axes: Axes, picture: Frame) -> None:
+    """A picture's frame."""
     axes.axis("off")
-    if picture.get("image", "").startswith("data:image/png"):
-        axes.imshow(imread(io.BytesIO(base64.b64decode(picture["image"].partition(",")[2]))))
+    if picture.get("image", "").startswith(("data:image/png", "data:image/gif")):
+        axes.imshow(pixels(picture["image"]))
     elif "elements" not in picture:
         text = picture.get("text", "(an SVG drawing)")
         lines = [line[:48] for line in text.splitlines()[:14]]
@@ -113,7 +120,7 @@ def _stack(axes: Axes, bars: Frame, *, upright: bool) -> None:
             sizes,
             0.7,
             starts,
-            color=_COLOURS[term["colour"]],
+            color=COLOURS[term["colour"]],
             label=term["label"],
         )
 
@@ -143,10 +150,11 @@ def _bars(axes: Axes, side: Frame) -> None:
     )
 
 
-def _plot(axes: Axes, x: list[int], plot: Frame, step: int, unit: str) -> None:
+def draw_plot(axes: Axes, x: list[int], plot: Frame, step: int, unit: str) -> None:
+    """A plot's frame, with a mark at `step`."""
     for line in plot["lines"]:
         y = [math.nan if value is None else value for value in line["y"]]
-        own, colour = line.get("x", x)[: len(y)], _COLOURS[line["colour"]]
+        own, colour = line.get("x", x)[: len(y)], COLOURS[line["colour"]]
         style = ("--" if line.get("dashed") else "-") + "o" * (len(y) == 1)
         axes.plot(own, y, style, color=colour, label=line["name"][:24], lw=1.3)
         if band := line.get("band"):
@@ -154,7 +162,7 @@ def _plot(axes: Axes, x: list[int], plot: Frame, step: int, unit: str) -> None:
     if plot.get("percent"):
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.axvline(step, color=_COLOURS["muted"], lw=0.8, ls=":")
+    axes.axvline(step, color=COLOURS["muted"], lw=0.8, ls=":")
     axes.set(title=plot["title"], xlabel=f"{unit}s")
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1)
@@ -166,7 +174,7 @@ def _tree(axes: Axes, tree: Frame) -> None:
     for node in nodes.values():
         if parent := nodes.get(node["parent"]):
             ends = [parent["x"], node["x"]], [parent["depth"], node["depth"]]
-            colour = _COLOURS["ink"] if node["id"] in tree["path"] else "#bbbbbb"
+            colour = COLOURS["ink"] if node["id"] in tree["path"] else "#bbbbbb"
             axes.plot(
                 *ends,
                 color=colour,
@@ -176,7 +184,7 @@ def _tree(axes: Axes, tree: Frame) -> None:
         axes.text(node["x"], node["depth"], node["name"][:3], ha="center", va="center", size=7)
     for gain in (each for each in tree["gains"] if each["node"] in nodes):
         place = nodes[gain["node"]]["x"], nodes[gain["node"]]["depth"]
-        box = {"boxstyle": "round,pad=0.15", "fc": _COLOURS["band"], "ec": "none"}
+        box = {"boxstyle": "round,pad=0.15", "fc": COLOURS["band"], "ec": "none"}
         axes.annotate(gain["text"], place, (10, -2), textcoords="offset points", size=7, bbox=box)
     x, y = ([node[name] for node in nodes.values()] for name in ("x", "depth"))
     low, high = tree["scale"]
@@ -201,10 +209,10 @@ def _findings(axes: Axes, findings: Frame) -> None:
     axes.axis("off")
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def compare_figure(frame: Frame) -> Figure:
     """Two searches side by side."""
-    figure = _new(11, 6, frame["sentence"])
+    figure = new_figure(11, 6, frame["sentence"])
     for half, panel in zip(
         figure.subfigures(1, 2, squeeze=False).flat, frame["panels"], strict=True
     ):
@@ -215,10 +223,10 @@ def compare_figure(frame: Frame) -> Figure:
     return figure
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def tree_figure(frame: Frame) -> Figure:
     """The tree debugger."""
-    figure = _new(
+    figure = new_figure(
         11, 5.8, f"Simulation {frame['step']:,}. " * bool(frame["step"]) + frame["sentence"]
     )
     left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=[2.3, 1]).flat
@@ -229,18 +237,18 @@ def tree_figure(frame: Frame) -> Figure:
     if findings:
         _findings(axes["f"], findings)
     for key, name in (("a", "visits"), ("b", "values")) if "a" in axes else ():
-        _plot(axes[key], curves["x"], curves[name], frame["step"], "simulation")
+        draw_plot(axes[key], curves["x"], curves[name], frame["step"], "simulation")
     top, bottom = right.subfigures(2, 1, squeeze=False, height_ratios=[1, 1.2]).flat
     top.suptitle(textwrap.fill(f"{frame['side']['title']}. {frame['side']['why']}", 50), size=8)
-    _picture(top.subplots(), frame["side"]["picture"])
+    draw_picture(top.subplots(), frame["side"]["picture"])
     _bars(bottom.subplots(), frame["side"])
     return figure
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def bandit_figure(frame: Frame) -> Figure:
     """Bandits side by side."""
-    figure = _new(11, 5.4)
+    figure = new_figure(11, 5.4)
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.4, 1]).flat
     keys: dict[str, Any] = {}
     panels = top.subplots(1, len(frame["panels"]), squeeze=False, sharey=True)[0]
@@ -254,7 +262,7 @@ def bandit_figure(frame: Frame) -> Figure:
         if frame["reveal"]:
             chances = [arm["chance"] for arm in arms]
             axes.plot(
-                places, chances, "_", ms=18, mew=2, color=_COLOURS["truth"], label="true chance"
+                places, chances, "_", ms=18, mew=2, color=COLOURS["truth"], label="true chance"
             )
         axes.set_xticks(places, [f"{i}\n({arm['pulls']:,})" for i, arm in enumerate(arms)], size=7)
         axes.set(title=f"{panel['name']}\n{panel['facts']}", xlabel="arm (pulls)")
@@ -265,43 +273,43 @@ def bandit_figure(frame: Frame) -> Figure:
     top.legend(keys.values(), keys, loc="outside upper right", ncols=len(keys))
     plots = bottom.subplots(1, len(frame["curves"]), squeeze=False)[0]
     for axes, plot in zip(plots, frame["curves"], strict=True):
-        _plot(axes, frame["x"], plot, frame["step"], "pull")
+        draw_plot(axes, frame["x"], plot, frame["step"], "pull")
     return figure
 
 
 def _board(axes: Axes, picture: Frame, badges: list[Frame]) -> None:
-    _picture(axes, picture)
+    draw_picture(axes, picture)
     for spot in filter(None, picture.get("right", ())):
-        axes.add_patch(Circle(spot[:2], 0.46, fill=False, color=_COLOURS["exploit"], lw=2))
+        axes.add_patch(Circle(spot[:2], 0.46, fill=False, color=COLOURS["exploit"], lw=2))
     for badge in badges:
-        box = {"boxstyle": "round", "fc": _COLOURS["glow"], "ec": "none"}
+        box = {"boxstyle": "round", "fc": COLOURS["glow"], "ec": "none"}
         x, y = badge["spot"][:2]
         axes.text(x, y, badge["text"], ha="center", va="center", bbox=box)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def board_figure(frame: Frame, badges: list[Frame]) -> Figure:
     """A board, with what the latest search thought."""
-    figure = _new(5, 4.4, frame["sentence"])
+    figure = new_figure(5, 4.4, frame["sentence"])
     _board(figure.subplots(), frame["picture"], badges)
     return figure
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def follow_figure(frame: Frame) -> Figure:
     """One position through the iterations."""
-    figure = _new(10, 4.6, frame["sentence"])
+    figure = new_figure(10, 4.6, frame["sentence"])
     axes = figure.subplot_mosaic("pa;pb")
     _board(axes["p"], frame["picture"], frame["badges"])
     for key, plot in zip("ab", frame["curves"], strict=True):
-        _plot(axes[key], frame["x"], plot, frame["step"], "iteration")
+        draw_plot(axes[key], frame["x"], plot, frame["step"], "iteration")
     return figure
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def training_figure(frame: Frame) -> Figure:
     """The dashboard's curves."""
-    figure = _new(11, 5, frame["sentence"])
+    figure = new_figure(11, 5, frame["sentence"])
     for index, plot in enumerate(frame["curves"], 1):
-        _plot(figure.add_subplot(2, 2, index), [], plot, frame["step"], "iteration")
+        draw_plot(figure.add_subplot(2, 2, index), [], plot, frame["step"], "iteration")
     return figure

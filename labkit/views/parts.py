@@ -24,7 +24,8 @@ _ROLES = {
 _MEANINGS = {"Q": "Q: average", "U": "U: bonus"}
 
 
-def _image(kind: str, data: bytes | str) -> Frame:
+def image_frame(kind: str, data: bytes | str) -> Frame:
+    """An image as a data URL."""
     raw = data.encode() if isinstance(data, str) else data
     return {"image": f"data:image/{kind};base64,{base64.b64encode(raw).decode()}"}
 
@@ -33,7 +34,7 @@ def _svg(source: str) -> Frame:
     """As an image, where a browser runs none of its scripts. It needs its namespace there."""
     if "xmlns=" not in source:
         source = source.replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"', 1)
-    return _image("svg+xml", source.strip())
+    return image_frame("svg+xml", source.strip())
 
 
 def picture_frame(draw: Callable[[], Any], actions: Sequence[Action] = ()) -> Frame:
@@ -55,11 +56,11 @@ def picture_frame(draw: Callable[[], Any], actions: Sequence[Action] = ()) -> Fr
             from matplotlib import pyplot
 
             pyplot.close(manager.num)
-        return _image("png", png.getvalue())
+        return image_frame("png", png.getvalue())
     if hasattr(drawn, "_repr_svg_") and (source := drawn._repr_svg_()):
         return _svg(source)
     if hasattr(drawn, "_repr_png_") and isinstance(data := drawn._repr_png_(), bytes):
-        return _image("png", data)
+        return image_frame("png", data)
     text = str(drawn)
     is_svg = text.lstrip().startswith(("<svg", "<?xml")) and text.rstrip().endswith("</svg>")
     return _svg(text) if is_svg else {"text": text[:_LONGEST_TEXT]}

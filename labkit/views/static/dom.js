@@ -117,6 +117,10 @@ export const whole = Intl.NumberFormat("en-US", { maximumFractionDigits: 0 }).fo
 /** A number in few characters, such as 12k. @param {number} value */
 export const brief = (value) => COMPACT.format(value).replace("K", "k").replace("-", "−");
 
+/** Like `brief`, but it keeps the digits that tell close ticks apart. @param {number} value */
+export const short = (value) =>
+  Math.abs(value) >= 1e4 ? brief(value) : String(Number(value.toPrecision(5))).replace("-", "−");
+
 /** @param {string} text @param {number} length */
 export const clip = (text, length) =>
   text.length > length ? `${text.slice(0, length - 1)}…` : text;

@@ -6,6 +6,7 @@ import { compareScene } from "./compare.js";
 import { transport } from "./controls.js";
 import { html, put } from "./dom.js";
 import { followScene } from "./follow.js";
+import { neatScene } from "./neat.js";
 import { trainingScene } from "./training.js";
 import { treeScene } from "./tree.js";
 
@@ -21,6 +22,7 @@ const SCENES = {
   board: boardScene,
   training: trainingScene,
   follow: followScene,
+  neat: neatScene,
 };
 /** @type {Record<string, string>} */
 const WAITING = { diagnose: "Diagnosing…", download: "Drawing the figure…", hit: "Looking…" };

@@ -1,0 +1,191 @@
+"""A Gymnasium environment as a problem. It is stepped in Python, and the networks in JAX."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import jax
+import numpy as np
+
+from labkit.core import interrupts
+from labkit.core.errors import InputError, LabkitError, brief, optional_import, whole_number
+from labkit.core.files import Saved
+from labkit.core.memory import Array
+from labkit.core.workers import Work
+from labkit.neat.episodes import Actions, Control, Moment
+from labkit.neat.nets import Nets
+from labkit.neat.network import Network
+from labkit.neat.problem import Candidates
+from labkit.neat.tables import default_names
+
+_TOGETHER = 64  # environments that are stepped side by side
+_step = jax.jit(Nets.step)
+
+
+def _gymnasium() -> Any:
+    return optional_import("gymnasium", purpose="A Gymnasium environment", packages="gymnasium")
+
+
+@contextmanager
+def _theirs() -> Iterator[None]:
+    """Around the environment's own code."""
+    try:
+        with interrupts.allowed():
+            yield
+    except LabkitError:
+        raise
+    except Exception as error:
+        raise InputError(f"The environment raised {type(error).__name__}: {error}") from error
+
+
+class Gym(Control):
+    """An environment's name, or a function that makes one. Either gets `arguments`.
+
+    The fitness is the mean return of `episodes`, which start from the same seeds for every genome,
+    and last at most `max_steps`. A would-be champion is scored again on `fresh_episodes` more.
+    """
+
+    name = "gym"
+    is_lucky = True
+
+    def __init__(
+        self,
+        environment: str | Callable[..., Any],
+        *,
+        episodes: int = 3,
+        max_steps: int = 1000,
+        fresh_episodes: int = 20,
+        **arguments: Any,
+    ) -> None:
+        if not isinstance(environment, str) and (
+            not callable(environment)
+            or (hasattr(environment, "np_random") and not isinstance(environment, type))
+        ):
+            raise InputError(
+                "Several environments run side by side, so Gym takes a name, or a function that "
+                f"makes one, as in lambda: MyEnv(). It was given {brief(environment)}."
+            )
+        counts = {"episodes": episodes, "max_steps": max_steps, "fresh_episodes": fresh_episodes}
+        self._counts = {name: whole_number(name, count, 1) for name, count in counts.items()}
+        self._environment, self._arguments = environment, arguments
+        with self._made() as one:
+            self._space, self.actions = one.observation_space, Actions.of(one.action_space)
+            self._action_type = one.action_space.dtype
+        try:
+            self.input_names = default_names("x", _gymnasium().spaces.flatdim(self._space))
+        except (ValueError, NotImplementedError):
+            raise InputError(
+                f"Observations must flatten to one size, and {self._space} don't."
+            ) from None
+        self.output_names = self.actions.names
+
+    @contextmanager
+    def _made(self, **more: Any) -> Iterator[Any]:
+        with _theirs():
+            if isinstance(self._environment, str):
+                environment = _gymnasium().make(self._environment, **more | self._arguments)
+            else:
+                environment = self._environment(**self._arguments)
+        if hasattr(environment, "num_envs") or not hasattr(environment, "action_space"):
+            raise InputError(f"Gym needs one Gymnasium environment, not {brief(environment)}.")
+        try:
+            yield environment
+        finally:
+            environment.close()
+
+    def observe(self, observation: Any) -> Any:
+        """Flattened; a Discrete one becomes one-hot."""
+        return _gymnasium().spaces.flatten(self._space, observation)
+
+    def action(self, outputs: Any) -> Any:
+        """As the environment takes it."""
+        chosen = super().action(outputs)
+        return chosen if self.actions.count else chosen.astype(self._action_type)
+
+    def score(self, candidates: Candidates, seed: int) -> Work[Array]:
+        """The mean returns."""
+        return self._returns(candidates, seed, self._counts["episodes"])
+
+    def rescore(self, candidates: Candidates, seed: int) -> Work[Array]:
+        """The same over more episodes."""
+        return self._returns(candidates, seed, self._counts["fresh_episodes"])
+
+    def _returns(self, candidates: Candidates, seed: int, episodes: int) -> Work[Array]:
+        games = [
+            (genome, seed + episode)
+            for genome in range(len(candidates))
+            for episode in range(episodes)
+        ]
+        totals: list[float] = []
+        with ExitStack() as stack:
+            environments = [stack.enter_context(self._made()) for _ in games[:_TOGETHER]]
+            for first in range(0, len(games), _TOGETHER):
+                totals += yield from self._play(
+                    candidates, games[first : first + _TOGETHER], environments
+                )
+        means: Array = np.reshape(totals, (-1, episodes)).mean(axis=1)
+        return means
+
+    def _play(
+        self, candidates: Candidates, games: list[tuple[int, int]], environments: list[Any]
+    ) -> Work[list[float]]:
+        """An episode that has ended is not stepped again, whatever it would then pay."""
+        nets = candidates.nets([games[lane % len(games)][0] for lane in range(_TOGETHER)])
+        seen, memory = np.zeros((_TOGETHER, len(self.input_names)), np.float32), nets.blank(1)
+        totals, running = [0.0] * len(games), list(range(len(games)))
+        with _theirs():
+            for lane in running:
+                seen[lane] = self.observe(environments[lane].reset(seed=games[lane][1])[0])
+        for _ in range(self._counts["max_steps"]):
+            candidates.meet(seen[running])
+            memory, answers = _step(nets, memory, seen.T[:, None].copy())
+            outputs, lanes, running = np.asarray(answers)[:, 0].T, running, []
+            with _theirs():
+                for lane in lanes:
+                    observation, reward, ended, cut, _ = environments[lane].step(
+                        self.action(outputs[lane])
+                    )
+                    totals[lane] += float(reward)
+                    if not (ended or cut):
+                        seen[lane] = self.observe(observation)
+                        running.append(lane)
+            if not running:
+                break
+            yield
+        return totals
+
+    def episode(self, network: Network, seed: int = 0) -> Iterator[Moment]:
+        """Each moment's state is a function that renders it, while it is the latest."""
+        with self._made(**self._rendering()) as environment:
+            network.reset()
+            render = environment.render if environment.render_mode == "rgb_array" else None
+            observation, _ = environment.reset(seed=seed)
+            for _ in range(self._counts["max_steps"]):
+                before = self.observe(observation)
+                observation, reward, ended, cut, _ = environment.step(network.act(observation))
+                yield Moment(before, float(reward), render)
+                if ended or cut:
+                    return
+
+    def _rendering(self) -> dict[str, str]:
+        with self._made() as environment:
+            can = "rgb_array" in environment.metadata.get("render_modes", ())
+        return {"render_mode": "rgb_array"} if can else {}
+
+    def dump(self, saved: Saved) -> dict[str, Any] | None:
+        """Its name and arguments, if they are plain. A name with a colon would import a module."""
+        name = self._environment
+        plain = all(isinstance(each, str | int | float | None) for each in self._arguments.values())
+        if not isinstance(name, str) or ":" in name or not plain:
+            return None
+        return {"environment": name, **self._counts, **self._arguments}
+
+    @classmethod
+    def restore(cls, data: dict[str, Any], saved: Saved) -> "Gym":
+        """What `dump` stored."""
+        if not isinstance(data["environment"], str) or ":" in data["environment"]:
+            raise InputError("it names a module to import, which a saved file never does.")
+        return cls(**data)
+
+    def __repr__(self) -> str:
+        return f"Gym({brief(self._environment)})"

@@ -1,0 +1,224 @@
+"""One genome as a plain object: to call, to act with, and to export."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from labkit.core import display
+from labkit.core.errors import InputError
+from labkit.core.memory import Array
+from labkit.neat.functions import ACTIVATIONS, AGGREGATIONS, Folds, map_outputs, measure, normalised
+from labkit.neat.tables import as_rows
+
+if TYPE_CHECKING:
+    from labkit.neat.problem import Problem
+
+
+class Node(NamedTuple):
+    """Its value is activation(bias + response · aggregation(weight · source))."""
+
+    id: int
+    bias: float
+    activation: str = "identity"
+    aggregation: str = "sum"
+    response: float = 1.0
+    # A normalising node activates (that sum - centre) / (spread + 1e-6) · scale + shift.
+    scale: float = 1.0
+    shift: float = 0.0
+    centre: float | None = None
+    spread: float | None = None
+
+
+class Link(NamedTuple):
+    """From one node's id to another's. Inputs have the ids from 1 up, and outputs the next."""
+
+    source: int
+    target: int
+    weight: float
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Network:
+    """`network(x)` gives outputs. As a policy it has `reset()` and `act(observation)`."""
+
+    input_names: Sequence[str]
+    output_names: Sequence[str]
+    hidden: list[Node]  # in topological order, if it is feed-forward
+    outputs: list[Node]
+    links: list[Link]
+    output_function: str = "identity"
+    sweeps: int = 0  # for each call, if it is recurrent
+    normalise: str | None = None
+    input_statistics: tuple[list[float], list[float]] | None = None  # centres and spreads
+    fitness: float | None = None
+    generation: int | None = None
+    species: int | None = None
+    cppn: Network | None = None  # under HyperNEAT, the genome that drew this network
+    problem: Problem | None = None  # which turns observations into inputs, and outputs into actions
+    index: int | None = None  # its place in its generation
+    on_input: Callable[[Array], None] | None = None
+
+    def __post_init__(self) -> None:
+        self._memory: dict[int, Any] = {}
+
+    @property
+    def nodes(self) -> list[Node]:
+        """The hidden nodes, and then the outputs."""
+        return [*self.hidden, *self.outputs]
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """A name for each id. A hidden node's comes from its id, so relatives share it."""
+        names = dict(enumerate([*self.input_names, *self.output_names], 1))
+        for node in sorted(self.hidden):
+            short = (f"h{node.id % 10**digits}" for digits in range(2, 12))
+            names[node.id] = next(name for name in short if name not in names.values())
+        return names
+
+    @cached_property
+    def incoming(self) -> dict[int, list[Link]]:
+        """The links that end at each node."""
+        found: dict[int, list[Link]] = {node.id: [] for node in self.nodes}
+        for link in self.links:
+            found[link.target].append(link)
+        return found
+
+    def summed(self, xp: Any, node: Node, values: Mapping[int, Any]) -> Any:
+        """A node's bias + response · aggregation, in the namespace `xp`."""
+        terms = [link.weight * values[link.source] for link in self.incoming[node.id]]
+        if not terms:
+            return node.bias + 0 * xp.zeros_like(values[1])
+        folds = Folds(
+            lambda: sum(terms),
+            lambda: math.prod(terms),
+            lambda: reduce(xp.maximum, terms),
+            lambda: reduce(xp.minimum, terms),
+            lambda: len(terms),
+        )
+        total = AGGREGATIONS[node.aggregation](xp, folds)
+        return node.bias + (
+            total
+            if isinstance(node.response, float) and node.response == 1
+            else node.response * total
+        )
+
+    def value(self, xp: Any, node: Node, values: Mapping[int, Any]) -> Any:
+        """A node's value, given those of its sources."""
+        z = self.summed(xp, node, values)
+        if node.centre is not None:
+            z = normalised(z, node.centre, node.spread) * node.scale + node.shift
+        return ACTIVATIONS[node.activation](xp, z)
+
+    def inputs_by_id(self, x: Sequence[Any]) -> dict[int, Any]:
+        """The inputs' values, normalised if the network was calibrated."""
+        if self.input_statistics:
+            x = [*map(normalised, x, *self.input_statistics)]
+        return dict(enumerate(x, 1))
+
+    def forward(self, xp: Any, x: Sequence[Any], memory: dict[int, Any]) -> list[Any]:
+        """The outputs, from a value for each input. A recurrent network updates `memory`."""
+        values = self.inputs_by_id(x)
+        for _ in range(self.sweeps):
+            old = values | {n.id: memory.get(n.id, xp.zeros_like(x[0])) for n in self.nodes}
+            memory.update({node.id: self.value(xp, node, old) for node in self.nodes})
+        for node in self.nodes:
+            values[node.id] = memory[node.id] if self.sweeps else self.value(xp, node, values)
+        return map_outputs(xp, self.output_function, [values[node.id] for node in self.outputs])
+
+    def _run(self, rows: Array, memory: dict[int, Any]) -> Array:
+        if self.on_input:
+            self.on_input(rows)
+        with np.errstate(all="ignore"):
+            return np.stack(self.forward(np, list(rows.T), memory), axis=1).astype(np.float32)
+
+    def __call__(self, x: Any) -> Array:
+        """The outputs (n, outputs) for x (n, inputs), or (outputs,) for one row. It has no past."""
+        rows, is_one = as_rows(x, self.input_names)
+        outputs = self._run(rows, {})
+        return outputs[0] if is_one else outputs
+
+    def reset(self) -> None:
+        """Forget the past, at the start of an episode."""
+        self._memory = {}
+
+    def act(self, observation: Any) -> Any:
+        """The action in its problem's own terms; with no such terms, the outputs."""
+        x = self.problem.observe(observation) if self.problem else observation
+        rows, _ = as_rows(np.reshape(x, (1, -1)), self.input_names)
+        outputs = self._run(rows, self._memory)[0]
+        return self.problem.action(outputs) if self.problem else outputs
+
+    def pre_update(self, x: Any) -> Network:
+        """A copy whose normalising nodes are calibrated on the rows of x that have no NaN."""
+        rows = as_rows(x, self.input_names)[0]
+        if not self.normalise or not len(rows := rows[~np.isnan(rows).any(axis=1)]):
+            raise InputError("pre_update needs a run with normalise=, and a row without NaN.")
+        centres, spreads = measure(np, rows, self.normalise)
+        copy = dataclasses.replace(self, input_statistics=(centres.tolist(), spreads.tolist()))
+        values, nodes = copy.inputs_by_id(list(rows.T)), []
+        for node in self.nodes:
+            centre, spread = map(float, measure(np, self.summed(np, node, values), self.normalise))
+            nodes.append(node._replace(centre=centre, spread=spread))
+            values[node.id] = self.value(np, nodes[-1], values)
+        count = len(self.hidden)
+        return dataclasses.replace(copy, hidden=nodes[:count], outputs=nodes[count:], fitness=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The genes as plain data."""
+        return {
+            "inputs": dict(enumerate(self.input_names, 1)),
+            **{
+                name: [each._asdict() for each in getattr(self, name)]
+                for name in ("hidden", "outputs", "links")
+            },
+            **{
+                name: getattr(self, name)
+                for name in ("output_function", "sweeps", "input_statistics")
+            },
+        }
+
+    def to_sympy(self, *, nodes: bool = False) -> dict[Any, Any]:
+        """{symbol: expression} for each output, in terms of the inputs' symbols.
+
+        With `nodes`, each node has an entry, in terms of the nodes before it. A recurrent network
+        always has those: they are one sweep, in terms of symbols that end in "_old".
+        """
+        from labkit.neat import export
+
+        return export.to_sympy(self, nodes)
+
+    def to_latex(self, decimals: int = 2) -> str:
+        """An equation for each node."""
+        from labkit.neat import export
+
+        return export.to_latex(self, decimals)
+
+    def to_python(self, decimals: int = 6) -> str:
+        """The source of a function `network` that needs only `math`."""
+        from labkit.neat import export
+
+        return export.to_python(self, decimals)
+
+    def to_torch(self) -> Any:
+        """A `torch.nn.Module` whose parameters are the weights and biases, for backpropagation."""
+        from labkit.neat.torch_export import TorchNetwork
+
+        return TorchNetwork(self)
+
+    def figure(self) -> Any:
+        """A layered drawing, as a matplotlib figure."""
+        return display.views("neat_figures").network_figure(self)
+
+    def _repr_png_(self) -> bytes:
+        png: bytes = self.figure()._repr_png_()
+        return png
+
+    def __repr__(self) -> str:
+        score = "" if self.fitness is None else f", fitness {self.fitness:.4g}"
+        return f"<Network of {len(self.hidden)} hidden nodes and {len(self.links)} links{score}>"

@@ -1,0 +1,49 @@
+"""A network as a torch module."""
+
+import dataclasses
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from labkit.neat.network import Network
+
+
+def _like(function: Any) -> Any:
+    return lambda a, b: function(a, torch.as_tensor(b, dtype=a.dtype, device=a.device))
+
+
+_TORCH = SimpleNamespace(
+    **{n: getattr(torch, n) for n in ("tanh", "sin", "exp", "log", "abs", "where", "zeros_like")},
+    maximum=_like(torch.maximum),
+    minimum=_like(torch.minimum),
+)
+
+
+class TorchNetwork(torch.nn.Module):
+    """`weights` follows the network's links, and `biases` its nodes."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self._network = network
+        self.weights = torch.nn.Parameter(torch.tensor([link.weight for link in network.links]))
+        self.biases = torch.nn.Parameter(torch.tensor([node.bias for node in network.nodes]))
+
+    def _with(self, weights: Any, biases: Any) -> Network:
+        network, count = self._network, len(self._network.hidden)
+        nodes = [node._replace(bias=b) for node, b in zip(network.nodes, biases, strict=True)]
+        links = [link._replace(weight=w) for link, w in zip(network.links, weights, strict=True)]
+        return dataclasses.replace(
+            network, hidden=nodes[:count], outputs=nodes[count:], links=links, fitness=None
+        )
+
+    def forward(self, x: torch.Tensor, memory: dict[int, Any] | None = None) -> torch.Tensor:
+        """x: (..., inputs). A recurrent network keeps its past in `memory`, which starts as {}."""
+        network = self._with(self.weights, self.biases)
+        return torch.stack(
+            network.forward(_TORCH, x.unbind(-1), {} if memory is None else memory), -1
+        )
+
+    def to_network(self) -> Network:
+        """The network with the parameters as they are now."""
+        return self._with(self.weights.tolist(), self.biases.tolist())

@@ -1,0 +1,91 @@
+"""A NEAT run's history as plots: fitness, size, and the stream of species."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from labkit.core.memory import Array
+from labkit.views.scene import Frame
+
+_POINTS = 160
+SPECIES_COLOURS = 9  # --lk-species0 and so on
+
+
+def species_colour(species: int) -> str:
+    """A colour that a species keeps."""
+    return f"species{species % SPECIES_COLOURS}"
+
+
+def _finite(values: Any) -> list[float | None]:
+    return [float(f"{value:.5g}") if math.isfinite(value) else None for value in values.tolist()]
+
+
+def _range(best: Array, floor: Array) -> tuple[float, float]:
+    """One wild genome can drag the spread far down, and would flatten the rest."""
+    if not np.isfinite(best).any():
+        return 0.0, 1.0
+    least, high = float(np.nanmin(best)), float(np.nanmax(best))
+    room = max(high - least, abs(least))
+    return min(least, max(float(floor.min()), least - room)), high
+
+
+def curves_frame(history: dict[str, Array]) -> Frame:
+    """At up to 160 generations, spread evenly."""
+    count = len(history["step"])
+    rows = (
+        np.unique(np.linspace(0, count - 1, _POINTS).round().astype(int))
+        if count
+        else np.zeros(0, int)
+    )
+    at = {name: column[rows] for name, column in history.items()}
+    mean, spread = at["mean_fitness"], at["fitness_spread"]
+    band = np.nan_to_num(
+        [np.fmax(mean - spread, at["least_fitness"]), np.fmin(mean + spread, at["best_fitness"])]
+    )
+    low, high = _range(at["best_fitness"], band[0])
+    fitness = [
+        {"name": "best", "colour": "exploit", "y": _finite(at["best_fitness"])},
+        {
+            "name": "mean",
+            "colour": "ink",
+            "y": _finite(mean.clip(min=low)),
+            "band": band.T.clip(low, high).tolist(),
+        },
+    ]
+    sizes = [
+        {"name": "links", "colour": "line0", "y": _finite(at["links"])},
+        {"name": "hidden", "colour": "line1", "y": _finite(at["hidden_nodes"])},
+    ]
+    return {
+        "x": at["step"].tolist() or [0],
+        "fitness": {
+            "title": "Fitness, and its spread",
+            "lines": fitness,
+            "range": [low, high if high > low else low + 1],
+        },
+        "size": {"title": "Mean network size", "lines": sizes},
+        "stream": _stream(at["step"].tolist(), at["species_sizes"].tolist()),
+    }
+
+
+def _stream(steps: list[int], sizes: list[dict[int, int]]) -> list[Frame]:
+    """For each species, [generation, bottom, top] as shares; the oldest is lowest."""
+    bands: dict[int, list[list[float]]] = {}
+    for step, before, now, after in zip(steps, [{}, *sizes], sizes, [*sizes[1:], {}], strict=False):
+        level, total = 0.0, sum(now.values())
+        # A band starts and ends in a point, one generation beyond its life.
+        for species in sorted({*before, *now, *after}):
+            share = now.get(species, 0) / total
+            bands.setdefault(species, []).append([step, round(level, 4), round(level + share, 4)])
+            level += share
+    return [
+        {
+            "id": species,
+            "colour": species_colour(species),
+            "band": band,
+            "born": species not in sizes[0],
+            "extinct": species not in sizes[-1],
+        }
+        for species, band in bands.items()
+    ]
