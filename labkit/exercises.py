@@ -153,10 +153,11 @@ def _link_distance(distance: Callable[[Any, Any], Any]) -> Verdict:
 
 
 def _no_hidden_node(fitness: float) -> Verdict:
-    if math.isclose(fitness, -1 / 6, abs_tol=0.006):
-        return Verdict(True, "a steep edge gets one case right, and the other three share a guess.")
-    hint = "answering ½ every time gives that, but a steep edge can get one case right"
-    return Verdict(False, f"{hint if fitness == -0.25 else 'run it, and look at the champion'}.")
+    if math.isclose(fitness, -0.25, abs_tol=0.006):
+        return Verdict(True, "answering ½ every time, or missing one case outright, is the best.")
+    if fitness > -0.25:
+        return Verdict(False, "a single sigmoid cannot do that well. A fitness is never above 0.")
+    return Verdict(False, "answering ½ every time already does better than that.")
 
 
 _CHECKS: dict[str, Callable[[Any], Verdict]] = {

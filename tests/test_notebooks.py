@@ -65,7 +65,7 @@ def test_the_given_solutions_pass_and_views_leave_pictures(path):
         ("credit", lambda mover, outcome: (1 + outcome) / 2, "credit(1, 1.0) gave 1.0"),
         ("extra turn", lambda moment: moment.depth > 1, "the players who chose were"),
         ("distance", lambda one, other: len(one.keys() ^ other.keys()), "not 0.300"),
-        ("no hidden node", -0.25, "a steep edge"),
+        ("no hidden node", -0.5, "already does better"),
         ("best line", "d3", "d3 loses"),
         ("best line", "b1", "one of the free lines"),
         ("value targets", lambda movers, z: [z * (-1) ** i for i in range(len(movers))], "gave"),

@@ -216,7 +216,8 @@ class Run(ABC, Generic[SettingsT, RecordT]):
             code, old = self._code(), self.settings_after(step).model_dump()
             fixed = self._settings.structural() | set(code)
             for name in sorted(fixed & set(settings)):
-                if settings[name] is not code.get(name) and settings[name] != old.get(name, ...):
+                given = tuple(each) if isinstance(each := settings[name], list) else each
+                if each is not code.get(name) and old.get(name, ...) not in (each, given):
                     raise InputError(
                         f"A fork cannot change {name}, which shapes the whole run. "
                         f"Start a new {type(self).__name__} instead."

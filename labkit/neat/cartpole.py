@@ -55,7 +55,7 @@ class _Kernel:
 
         start = _START * (2 * Dice(key, jnp.arange(self.episodes)).uniform("start", 4) - 1)
         state = jnp.broadcast_to(start[..., None], (*start.shape, nets.weights.shape[-1]))
-        return play(nets, state, state[:: self.stride], step, self.limit, key, samples)
+        return play(nets, state, state[:: self.stride], step, self.limit, data, key, samples)
 
 
 class CartPole(Control):

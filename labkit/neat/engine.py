@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from labkit.core import memory
+from labkit.core.errors import InputError
 from labkit.core.memory import Array
 from labkit.neat.fitting import CPPN_ACTIVATIONS
 from labkit.neat.generation import Build, State, calibration_of, nets_of
@@ -22,7 +23,7 @@ from labkit.neat.substrate import CPPN_INPUTS, CPPN_OUTPUTS, lay_out
 USUAL_ACTIVATIONS = ("tanh",)  # it fits curves better than either sigmoid, and XOR as well
 _BLOCK_WORDS = {"cpu": 2**19}  # a CPU's blocks fit its cache; a GPU's are as large as is safe
 _GPU_BLOCK_WORDS = 2**26
-_FIRST_SPARE = 8, 24  # empty rows for nodes and links. Each growth doubles them, and recompiles.
+_FIRST_SPARE = 8, 24  # empty rows for nodes and links. They grow by halves, which recompiles.
 _COPIES = 8  # of a population, at the worst moment of a generation
 
 
@@ -48,16 +49,18 @@ class Engine:
     """It has no state that changes."""
 
     def __init__(self, problem: Problem, settings: NEATSettings) -> None:
-        self.problem, self._settings, layout = problem, settings, None
-        sizes, output = (
-            (len(problem.input_names), len(problem.output_names)),
-            settings.output or problem.output,
-        )
+        self.problem, self._settings = problem, settings
+        sizes = len(problem.input_names), len(problem.output_names)
+        output = settings.output or problem.output
+        if output == "softmax" and sizes[1] == 1:
+            raise InputError('The softmax of one output is always 1. Use output="sigmoid".')
         activations = settings.activations or problem.activations or USUAL_ACTIVATIONS
+        layout = None
         if settings.substrate:
             layout = lay_out(settings.substrate, *sizes, output, settings.sweeps)
             sizes, output, activations = (4, 1), "tanh", settings.activations or CPPN_ACTIVATIONS
-        sweeps = settings.sweeps * settings.recurrent
+        # A signal crosses one link in a sweep.
+        sweeps = (settings.sweeps or max(len(settings.hidden) + 1, 2)) * settings.recurrent
         self.plan = Plan(
             *sizes,
             activations,
@@ -69,8 +72,10 @@ class Engine:
         )
         refills = bool(settings.normalise) and problem.known_inputs is None
         words = _BLOCK_WORDS.get(jax.default_backend(), _GPU_BLOCK_WORDS)
-        self.scoring = Build(self.plan, layout, problem.kernel, problem.batch, refills, words)
-        self.telling = self.scoring._replace(kernel=None, refills=False)
+        self.scoring = Build(
+            self.plan, layout, problem.kernel, problem.batch, refills, problem.is_episodic, words
+        )
+        self.telling = self.scoring._replace(kernel=None, refills=False, is_episodic=False)
         self.retrying = self.telling._replace(kernel=problem.retrial)
         self._first_size = first_size(self.plan, settings.hidden)
 
@@ -114,7 +119,7 @@ class Engine:
         memory.require(
             4.0 * words,
             f"{settings.population:,} genomes with room for {nodes:,} nodes and {links:,} links",
-            "Use a smaller population, or lower split= and add_link= in a fork.",
+            "Use fewer or smaller genomes. split= and add_link= set how fast they grow.",
         )
 
     def with_room(self, state: State, most: Sequence[int]) -> State:
@@ -123,7 +128,7 @@ class Engine:
         if most[0] + 1 <= nodes and most[1] + 2 <= links:
             return state
         while most[0] + 1 > (room := self._room(factor))[0] or most[1] + 2 > room[1]:
-            factor *= 2
+            factor += (factor + 1) // 2
         self._require(room, len(state.met))
         species = state.species._replace(centres=with_room(state.species.centres, room))
         larger: State = jax.device_put(State(with_room(state.genomes, room), species, state.met))

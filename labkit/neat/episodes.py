@@ -40,7 +40,7 @@ class Actions:
             low, high = (
                 np.broadcast_to(end, space.shape).ravel() for end in (space.low, space.high)
             )
-            if np.isfinite([low, high]).all():
+            if np.all(np.abs([low, high]) < 1e18):  # the largest float stands for no bound
                 return cls(0, 0, tuple(low.tolist()), tuple(high.tolist()), tuple(space.shape))
         raise InputError(f"Actions must be Discrete, or a Box with finite bounds, not {space}.")
 
@@ -75,6 +75,7 @@ class Control(Problem, ABC):
     """A problem whose networks are policies."""
 
     actions: Actions
+    is_episodic, data = True, 2**30
 
     def action(self, outputs: Any) -> Any:
         """As the environment takes it."""
@@ -103,6 +104,7 @@ def play(
     observation: Array,
     step: Callable[[Any, Array, Array], tuple[Any, Array, Array, Array]],
     limit: int,
+    horizon: Array,
     key: Array,
     samples: int,
 ) -> Scores:
@@ -135,10 +137,13 @@ def play(
     start = _Loop(
         jnp.array(0), state, observation, nets.blank(lanes[0]), zeros == 0, zeros, zeros, met
     )
-    end = jax.lax.while_loop(lambda loop: (loop.time < limit) & loop.alive.any(), advance, start)
+    end = jax.lax.while_loop(
+        lambda loop: (loop.time < jnp.minimum(limit, horizon)) & loop.alive.any(), advance, start
+    )
+    scores = Scores(end.total.mean(axis=0), unfinished=end.alive.any(axis=0) & (end.time < limit))
     if not kept:
-        return Scores(end.total.mean(axis=0))
+        return scores
     weights = jnp.broadcast_to(jnp.maximum(end.length / kept, 1), (kept, *lanes))
-    return Scores(
-        end.total.mean(axis=0), end.met.reshape(inputs, -1, lanes[1]), weights.reshape(-1, lanes[1])
+    return scores._replace(
+        met=end.met.reshape(inputs, -1, lanes[1]), weights=weights.reshape(-1, lanes[1])
     )

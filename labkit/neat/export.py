@@ -52,11 +52,12 @@ def to_sympy(network: Network, nodes: bool) -> dict[Any, Any]:
 
 
 def _rounded(expression: Any, decimals: int) -> Any:
-    """Numbers that would round to 0, such as the guards of log and 1/x, keep two digits."""
-    numbers = {
-        n: sympy.Float(f"{round(float(n), decimals) or float(f'{float(n):.1e}')!r}")
-        for n in expression.atoms(sympy.Float)
-    }
+    """A small number keeps as many significant digits, since its input may be large."""
+
+    def rounded(number: float) -> float:
+        return round(number, decimals) if abs(number) >= 0.1 else float(f"{number:.{decimals}g}")
+
+    numbers = {n: sympy.Float(repr(rounded(float(n)))) for n in expression.atoms(sympy.Float)}
     with sympy.evaluate(False):
         return expression.xreplace(numbers)
 

@@ -54,8 +54,12 @@ class FunctionFit(Problem):
             )
         if hasattr(x, "iloc") and hasattr(y, "iloc") and not x.index.equals(y.index):
             raise InputError("x and y have different indices. Align them, or pass their .values.")
-        if shared := set(self.input_names) & set(self.output_names):
-            raise InputError(f"x and y share the column {min(shared)!r}. Drop it from x.")
+        for name in set(self.input_names) & set(self.output_names):
+            if np.array_equal(
+                self.x[:, self.input_names.index(name)], self.y[:, self.output_names.index(name)]
+            ):
+                raise InputError(f"x and y share the column {name!r}. Drop it from x.")
+        self.output_names = [n + " out" * (n in self.input_names) for n in self.output_names]
         if not isinstance(loss, str) or loss not in _LOSSES:
             raise InputError(f"There is no loss {brief(loss)}. {suggest(str(loss), _LOSSES)}")
         if loss == "mape" and not self.y.all():
@@ -127,7 +131,7 @@ class FunctionFit(Problem):
         ):
             raise InputError(
                 f"pixels must be (height, width) or (height, width, 3), from 0 to 1. Their "
-                f"shape is {values.shape}."
+                f"shape is {values.shape}, and their greatest {values.max(initial=0):g}."
             )
         height, width = values.shape[:2]
         problem = cls(

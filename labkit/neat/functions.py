@@ -57,8 +57,6 @@ AGGREGATIONS: dict[str, Function] = {
     "mean": lambda xp, folds: folds.sum() / folds.size(),
 }
 
-OUTPUTS = ("identity", "sigmoid", "steep_sigmoid", "tanh", "softmax")
-
 
 def map_outputs(xp: Any, name: str, outputs: list[Any]) -> list[Any]:
     """The output function, over a list with an entry for each output."""

@@ -1,5 +1,6 @@
 """A whole generation as one compiled step: speciate, evaluate, select, cross and mutate."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -16,6 +17,8 @@ from labkit.neat.species import Species, speciate
 from labkit.neat.substrate import Layout
 from labkit.neat.variation import Rates, cross, mutate, settled
 
+_FIRST_HORIZON, _NO_HORIZON = 40, 2**30  # steps
+
 
 class Build(NamedTuple):
     """All that a generation is compiled for, beside the shapes of its arrays."""
@@ -25,6 +28,7 @@ class Build(NamedTuple):
     kernel: Kernel | None  # None if the fitness is told
     batch: int
     refills: bool  # whether the inputs for calibration are drawn anew from those that were met
+    is_episodic: bool
     block_words: int  # how many numbers a block may work on
 
     def block(self, words: int) -> int:
@@ -87,17 +91,52 @@ nets_of = compiled(_nets)
 def _evaluate(
     build: Build, state: State, data: Any, key: Array, samples: int
 ) -> tuple[Scores, Calibration]:
-    def work(columns: Array) -> tuple[Scores, Calibration]:
+    def work(columns: Array, data: Any) -> tuple[Scores, Calibration]:
         nets, calibration = _nets(build, take(state.genomes, columns), state.met)
         if build.kernel is None:
-            return Scores(data[columns]), calibration
+            return Scores(data[0][columns]), calibration
         return build.kernel(nets, data, key, samples), calibration
 
-    return in_blocks(
-        work,
-        state.genomes.count,
-        build.block(build.words_to_run(state.genomes.room[0], len(state.met))),
-    )
+    count = state.genomes.count
+    size = build.block(build.words_to_run(state.genomes.room[0], len(state.met)))
+    if build.is_episodic and 3 * size < count:
+        return _in_rounds(work, count, size)
+    return in_blocks(lambda columns: work(columns, data), count, size)
+
+
+def _in_rounds(
+    work: Callable[[Array, Array], tuple[Scores, Calibration]], count: int, size: int
+) -> tuple[Scores, Calibration]:
+    """Play to a short horizon, and again to longer ones with only the genomes that were cut short.
+
+    A block lasts as long as its longest episode, and most are short. The results are the same.
+    """
+
+    def one_round(carry: tuple[Array, Any]) -> tuple[Array, Any]:
+        horizon, results = carry
+        waiting = results[0].unfinished
+        order = jnp.nonzero(waiting, size=count, fill_value=waiting.argmax())[0]
+
+        def one_block(block: Array, results: Any) -> Any:
+            columns = jax.lax.dynamic_slice_in_dim(order, block * size, size)
+            return jax.tree.map(
+                lambda old, new: old.at[..., columns].set(new), results, work(columns, horizon)
+            )
+
+        # Once the survivors fit one block, or most survive, another round would save nothing.
+        is_last = (waiting.sum() <= size) | (horizon > _FIRST_HORIZON) & (2 * waiting.sum() > count)
+        horizon = jnp.where(is_last, _NO_HORIZON, horizon)
+        blocks = -(-waiting.sum() // size)
+        return jnp.minimum(horizon, _NO_HORIZON // 4) * 4, jax.lax.fori_loop(
+            0, blocks, one_block, results
+        )
+
+    shapes = jax.eval_shape(work, jnp.arange(size), jnp.array(0))
+    blank = jax.tree.map(lambda each: jnp.ones((*each.shape[:-1], count), each.dtype), shapes)
+    done: tuple[Scores, Calibration] = jax.lax.while_loop(
+        lambda carry: carry[1][0].unfinished.any(), one_round, (jnp.array(_FIRST_HORIZON), blank)
+    )[1]
+    return done
 
 
 @compiled
@@ -109,7 +148,7 @@ def fitness_of(build: Build, state: State, data: Any, key: Array) -> Array:
 @compiled
 def calibration_of(build: Build, state: State) -> Calibration:
     """The calibration alone."""
-    return _evaluate(build, state, jnp.zeros(state.genomes.count), jnp.zeros(2), 0)[1]
+    return _evaluate(build, state, [jnp.zeros(state.genomes.count)], jnp.zeros(2), 0)[1]
 
 
 def _refilled(old: Array, scores: Scores, key: Array) -> Array:
@@ -133,14 +172,17 @@ def advance(
 ) -> tuple[State, Outcome]:
     """Score a generation and breed the next.
 
-    data: the kernel's, or the fitness if there is none. settings: the `Rates`. keys: (2, 2).
+    data: the kernel's; or if there is none, the fitness and the genomes' order by it.
+    settings: the `Rates`. keys: (2, 2).
     """
     plan, genomes, rates, count = build.plan, state.genomes, Rates(*settings), state.genomes.count
     block = build.block(8 * sum(genomes.room))
     species, slot = speciate(plan, state.species, genomes, rates)
     samples = -(-2 * len(state.met) // count) * build.refills
     scores, calibration = _evaluate(build, state, data, keys[0], samples)
-    survivors, matches, champions = select(species, slot, scores.fitness, rates, keys[1])
+    survivors, matches, champions = select(
+        species, slot, scores.fitness, rates, keys[1], None if build.kernel else data[1]
+    )
 
     def breed(columns: Array) -> Genomes:
         (parent, mate, elite), dice = take(matches, columns), Dice(keys[1], columns)

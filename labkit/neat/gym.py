@@ -86,21 +86,41 @@ class Gym(Control):
                 environment = _gymnasium().make(self._environment, **more | self._arguments)
             else:
                 environment = self._environment(**self._arguments)
+                vars(getattr(environment, "unwrapped", environment)).update(more)
         if hasattr(environment, "num_envs") or not hasattr(environment, "action_space"):
             raise InputError(f"Gym needs one Gymnasium environment, not {brief(environment)}.")
         try:
             yield environment
         finally:
-            environment.close()
+            if hasattr(environment, "close"):
+                environment.close()
 
     def observe(self, observation: Any) -> Any:
         """Flattened; a Discrete one becomes one-hot."""
-        return _gymnasium().spaces.flatten(self._space, observation)
+        try:
+            flat = _gymnasium().spaces.flatten(self._space, observation)
+        except (TypeError, ValueError, LookupError, AttributeError):
+            flat = ()
+        if len(flat) != len(self.input_names):
+            hint = " reset() gives (observation, info)." * isinstance(observation, tuple)
+            raise InputError(f"{brief(observation)} is no observation of {self._space}.{hint}")
+        return flat
+
+    @staticmethod
+    def _start(environment: Any, seed: int) -> Any:
+        given = environment.reset(seed=seed)
+        if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict)):
+            raise InputError(f"reset() must give (observation, info), and not {brief(given)}.")
+        return given[0]
 
     def action(self, outputs: Any) -> Any:
         """As the environment takes it."""
         chosen = super().action(outputs)
-        return chosen if self.actions.count else chosen.astype(self._action_type)
+        if self.actions.count:
+            return chosen
+        return (chosen if self._action_type.kind == "f" else chosen.round()).astype(
+            self._action_type
+        )
 
     def score(self, candidates: Candidates, seed: int) -> Work[Array]:
         """The mean returns."""
@@ -135,7 +155,7 @@ class Gym(Control):
         totals, running = [0.0] * len(games), list(range(len(games)))
         with _theirs():
             for lane in running:
-                seen[lane] = self.observe(environments[lane].reset(seed=games[lane][1])[0])
+                seen[lane] = self.observe(self._start(environments[lane], games[lane][1]))
         for _ in range(self._counts["max_steps"]):
             candidates.meet(seen[running])
             memory, answers = _step(nets, memory, seen.T[:, None].copy())
@@ -159,7 +179,7 @@ class Gym(Control):
         with self._made(**self._rendering()) as environment:
             network.reset()
             render = environment.render if environment.render_mode == "rgb_array" else None
-            observation, _ = environment.reset(seed=seed)
+            observation = self._start(environment, seed)
             for _ in range(self._counts["max_steps"]):
                 before = self.observe(observation)
                 observation, reward, ended, cut, _ = environment.step(network.act(observation))

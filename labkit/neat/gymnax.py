@@ -1,7 +1,7 @@
 """A gymnax environment as a compiled problem."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -59,7 +59,7 @@ class _Kernel:
         state, seen = jax.tree.map(
             lambda each: each[..., None].repeat(nets.weights.shape[-1], -1), start
         )
-        return play(nets, state, seen, step, self.limit, key, samples)
+        return play(nets, state, seen, step, self.limit, data, key, samples)
 
 
 class Gymnax(Control):
@@ -103,10 +103,13 @@ class Gymnax(Control):
             Actions.of(environment.action_space(parameters)),
             counts["episodes"],
         )
-        self.kernel, self.retrial = self._kernel, _ = [
-            _Kernel(environment, parameters, self.actions, counts[name], counts["max_steps"])
-            for name in ("episodes", "fresh_episodes")
-        ]
+        self._kernel = _Kernel(
+            environment, parameters, self.actions, self.batch, counts["max_steps"]
+        )
+        self.kernel, self.retrial = (
+            self._kernel,
+            replace(self._kernel, episodes=counts["fresh_episodes"]),
+        )
         self.input_names = default_names(
             "x", jax.eval_shape(self._kernel.reset, jax.random.key(0))[1].size
         )

@@ -118,17 +118,20 @@ class NEAT(Run[NEATSettings, Generation]):
         """The line of fitter parents that led to a champion, oldest first, with each change."""
         with self.lock:
             network = self.champion if network is None else network
-            born, index = getattr(network, "generation", None), getattr(network, "index", None)
-            if (
-                not born
-                or index is None
-                or born > self.steps
-                or self._lineage.genome(born, index) is None
-            ):
+            if not self._is_kept(network):
                 raise InputError(
                     f"Ancestors are kept for this run's champions, and not for {brief(network)}."
                 )
-            return ancestry(self._lineage, self._network, born, index)
+            return ancestry(
+                self._lineage, self._network, network.generation or 0, network.index or 0
+            )
+
+    def _is_kept(self, network: Any) -> bool:
+        born, index = getattr(network, "generation", None), getattr(network, "index", None)
+        if not born or index is None or born > self.steps or not self._lineage.genome(born, index):
+            return False
+        own = self._network(born, index)
+        return bool(own.links == network.links and own.nodes == network.nodes)
 
     def _network(self, generation: int, index: int) -> Network:
         genome = self._lineage.genome(generation, index)
@@ -150,6 +153,8 @@ class NEAT(Run[NEATSettings, Generation]):
                 f"tell takes {count} numbers, one for each network, not the shape {values.shape}."
             )
         with self._changing():
+            if self.done:
+                raise InputError(f"{self!r} is done. A fork can raise its target= or generations=.")
             if self._asked is None:
                 raise InputError("Call ask() before each tell().")
             finish(self._generation(self._asked, values.ravel()))
@@ -193,7 +198,7 @@ class NEAT(Run[NEATSettings, Generation]):
         kept, (parent, mate, elite) = self._keep(outcome, fitness), outcome.matches
         if not np.isfinite(fitness).any():
             warnings.warn(
-                f"No network of generation {self.steps + 1} had a finite fitness.", stacklevel=2
+                f"No network of generation {self.steps + 1} had a finite fitness.", stacklevel=4
             )
         self._records.add(outcome, fitness, engine.plan.outputs, champion)
         self._lineage.add(kept, parent)
@@ -261,6 +266,7 @@ class NEAT(Run[NEATSettings, Generation]):
         saved = storage.dump_problem(self._engine.problem)
         storage.dump_state(self._state, saved)
         saved.arrays |= {f"births.{name}": column for name, column in self._births.items()}
+        saved.data["asked"] = self._asked is not None
         self._records.dump(saved)
         self._lineage.dump(saved, self._births["parent"])
         return saved
@@ -270,9 +276,11 @@ class NEAT(Run[NEATSettings, Generation]):
         storage.check_problem(saved, self._engine.problem)
         self._state, self._births = storage.restore_state(saved), saved.group("births")
         self._records, self._lineage = Records.restore(saved), Lineage.restore(saved)
+        self._asked = self._pool(self._state) if saved.data["asked"] else None
 
 
-def _for_jax(fitness: Array) -> Array:
-    """float32, in which no finite number has become infinite."""
-    most = np.finfo(np.float32).max
-    return np.where(np.isfinite(fitness), fitness.clip(-most, most), np.nan).astype(np.float32)
+def _for_jax(fitness: Array) -> tuple[Array, Array]:
+    """As float32, in which no finite number has become infinite; and the order in float64."""
+    most, finite = np.finfo(np.float32).max, np.isfinite(fitness)
+    order = np.argsort(np.where(finite, -fitness, np.inf), kind="stable").astype(np.int32)
+    return np.where(finite, fitness.clip(-most, most), np.nan).astype(np.float32), order

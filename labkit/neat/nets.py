@@ -118,9 +118,9 @@ class Nets:
         plan = self.plan
 
         def fill(row: Array, values: Array) -> Array:
-            return jax.lax.dynamic_update_index_in_dim(
-                values, self._value(row, values), plan.inputs + row, 0
-            )
+            value = self._value(row, values)
+            new: Array = jax.lax.dynamic_update_index_in_dim(values, value, plan.inputs + row, 0)
+            return new
 
         values: Array = jax.lax.fori_loop(plan.outputs, self.used, fill, self._slots(x, None))
         if plan.outputs == 1:

@@ -43,6 +43,17 @@ class Link(NamedTuple):
     weight: float
 
 
+_GENES: dict[str, Any] = {"hidden": Node, "outputs": Node, "links": Link}
+_PLAIN = (
+    "input_names",
+    "output_names",
+    "output_function",
+    "sweeps",
+    "normalise",
+    "input_statistics",
+)
+
+
 @dataclasses.dataclass(eq=False, repr=False)
 class Network:
     """`network(x)` gives outputs. As a policy it has `reset()` and `act(observation)`."""
@@ -170,18 +181,21 @@ class Network:
         return dataclasses.replace(copy, hidden=nodes[:count], outputs=nodes[count:], fitness=None)
 
     def to_dict(self) -> dict[str, Any]:
-        """The genes as plain data."""
-        return {
-            "inputs": dict(enumerate(self.input_names, 1)),
-            **{
-                name: [each._asdict() for each in getattr(self, name)]
-                for name in ("hidden", "outputs", "links")
-            },
-            **{
-                name: getattr(self, name)
-                for name in ("output_function", "sweeps", "input_statistics")
-            },
-        }
+        """The genes as plain data, fit for JSON."""
+        genes = {name: [each._asdict() for each in getattr(self, name)] for name in _GENES}
+        return {name: getattr(self, name) for name in _PLAIN} | genes
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any], problem: Problem | None = None) -> Network:
+        """What `to_dict` gave. With its `problem`, it acts in that problem's terms again."""
+        try:
+            fields: dict[str, Any] = {name: data[name] for name in _PLAIN}
+            fields |= {name: [kind(**each) for each in data[name]] for name, kind in _GENES.items()}
+            network = cls(**fields, problem=problem)
+            network(np.zeros((1, len(network.input_names))))
+        except (LookupError, TypeError) as error:
+            raise InputError(f"This is not what to_dict() gives ({error!r}).") from None
+        return network
 
     def to_sympy(self, *, nodes: bool = False) -> dict[Any, Any]:
         """{symbol: expression} for each output, in terms of the inputs' symbols.

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import jax
@@ -33,6 +35,7 @@ class Scores(NamedTuple):
     fitness: Array  # (genomes,)
     met: Array | None = None  # (inputs, samples, genomes); NaN is padding
     weights: Array | None = None  # (samples, genomes): how many inputs each sample stands for
+    unfinished: Array | None = None  # (genomes,): whether the horizon cut an episode short
 
 
 class Kernel(Protocol):
@@ -71,6 +74,7 @@ class Problem:
     batch = 1  # how many inputs a network is given at once
     known_inputs: Any = None  # (rows, inputs), if every genome meets the same
     can_score = True
+    is_episodic = False  # whether its kernels take a horizon, in steps, as their data
     is_lucky = False  # whether it has `rescore`
 
     def score(self, candidates: Candidates, seed: int) -> Work[Any]:
@@ -99,10 +103,24 @@ class Problem:
         return cls(**data)
 
 
-def _names(letter: str, name: str, given: Any) -> list[str]:
-    if isinstance(given, list | tuple) and given and len({*map(str, given)}) == len(given):
-        return [*map(str, given)]
-    return default_names(letter, whole_number(name, given, 1))
+def _names(inputs: Any, outputs: Any) -> tuple[list[str], list[str]]:
+    """From counts, or lists of names."""
+
+    def listed(letter: str, name: str, given: Any) -> list[str]:
+        if (
+            isinstance(given, Iterable)
+            and not isinstance(given, str)
+            and (names := [*map(str, given)])
+        ):
+            return names
+        return default_names(letter, whole_number(name, given, 1))
+
+    ins, outs = listed("x", "inputs", inputs), listed("y", "outputs", outputs)
+    if twice := [name for name, count in Counter(ins + outs).items() if count > 1]:
+        raise InputError(
+            f"Inputs and outputs need names of their own, but {twice[0]!r} is there twice."
+        )
+    return ins, outs
 
 
 class Fitness(Problem):
@@ -121,10 +139,7 @@ class Fitness(Problem):
     ) -> None:
         if function is not None and not callable(function):
             raise InputError(f"function must take a network, and not be {brief(function)}.")
-        self.input_names, self.output_names = (
-            _names("x", "inputs", inputs),
-            _names("y", "outputs", outputs),
-        )
+        self.input_names, self.output_names = _names(inputs, outputs)
         self._function, self.can_score = function, function is not None
 
     def score(self, candidates: Candidates, seed: int) -> Work[Any]:
@@ -203,7 +218,8 @@ class _OwnKernel:
             title, reason = type(self.problem).__name__, str(error).partition("\n")[0]
             raise InputError(
                 f"{title}.evaluate cannot be compiled. It raised {type(error).__name__}: {reason}\n"
-                f"It must use jax.numpy, and not branch on values. {ASK_AND_TELL}"
+                f"If it is otherwise right, it must use jax.numpy, and not branch "
+                f"on values. {ASK_AND_TELL}"
             ) from error
         if met is None:
             return Scores(fitness.mean(axis=0))
@@ -213,7 +229,7 @@ class _OwnKernel:
     @staticmethod
     def _checked(answer: Any, inputs: int, samples: int) -> tuple[Array, Any]:
         fitness, met = answer if isinstance(answer, tuple) else (answer, None)
-        if fitness is None or jnp.size(fitness) != 1:
+        if not isinstance(fitness, Array | np.ndarray | Real) or getattr(fitness, "size", 1) != 1:
             raise InputError(f"evaluate must give one number, not {brief(fitness)}.")
         if samples and (met is None or jnp.ndim(met) != 2 or jnp.shape(met)[1] != inputs):
             raise InputError(
@@ -227,19 +243,18 @@ class Own(Problem):
     """Any object with `inputs`, `outputs` and a jittable `evaluate(network, key)`."""
 
     def __init__(self, problem: Any) -> None:
-        if isinstance(problem, type):
+        if isinstance(problem, type) and not hasattr(problem, "reset"):
             raise InputError(
                 f"{problem.__name__} is a class. Pass a problem: {problem.__name__}()."
             )
-        if hasattr(problem, "action_space"):
+        if hasattr(problem, "action_space") or isinstance(problem, type):
             raise InputError("Wrap an environment: NEAT(Gym(name or function)), or Gymnax(name).")
         if missing := [n for n in ("inputs", "outputs", "evaluate") if not hasattr(problem, n)]:
             raise InputError(
                 f"{brief(problem)} is not a problem: it has no {', '.join(missing)}. {ASK_AND_TELL}"
             )
         self.original = problem
-        self.input_names = _names("x", "inputs", problem.inputs)
-        self.output_names = _names("y", "outputs", problem.outputs)
+        self.input_names, self.output_names = _names(problem.inputs, problem.outputs)
         self.kernel, self.batch = _OwnKernel(problem, 1), 16
         if fresh := whole_number("fresh_episodes", getattr(problem, "fresh_episodes", 0)):
             self.retrial = _OwnKernel(problem, fresh)

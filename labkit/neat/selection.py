@@ -46,15 +46,24 @@ def _rank(best: Array, alive: Array) -> Array:
 
 
 def select(
-    species: Species, slot: Array, fitness: Array, rates: Rates, key: Array
+    species: Species,
+    slot: Array,
+    fitness: Array,
+    rates: Rates,
+    key: Array,
+    order: Array | None = None,
 ) -> tuple[Species, Matches, Array]:
     """The species that go on, the matches, and each slot's best genome.
 
     slot, fitness: (genomes,). A fitness that is not finite ranks last.
+    order: the genomes from best to worst, if that is known more finely than `fitness` has it.
     """
     count, slots = len(slot), jnp.arange(len(species.id))
     fitness, children = jnp.where(jnp.isfinite(fitness), fitness, -jnp.inf), jnp.arange(count)
-    _, _, order = jax.lax.sort((slot, -fitness, children), num_keys=2)
+    if order is None:
+        _, _, order = jax.lax.sort((slot, -fitness, children), num_keys=2)
+    else:
+        _, order = jax.lax.sort((slot[order], order), num_keys=1)
     sizes = (slot[None] == slots[:, None]).sum(axis=1)
     starts = jnp.cumsum(sizes) - sizes
     champions = order[jnp.minimum(starts, count - 1)]

@@ -30,7 +30,7 @@ class NEATSettings(Settings):
     output: Literal["identity", "sigmoid", "steep_sigmoid", "tanh", "softmax"] | None = None
     response: bool = False
     recurrent: bool = False
-    sweeps: int = Field(default=2, ge=1, le=1000)
+    sweeps: int | None = Field(default=None, ge=1, le=1000)  # None: enough for the layers
     normalise: Literal["standard", "range"] | None = None
     calibration: int = Field(default=10_000, ge=2, le=2**24)
     substrate: Substrate | None = None

@@ -2,7 +2,7 @@
 
 import dataclasses
 from itertools import pairwise, product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,7 +17,7 @@ from labkit.neat.genomes import Plan
 from labkit.neat.nets import Nets
 from labkit.neat.network import Link, Network, Node
 
-Points: TypeAlias = tuple[tuple[float, float], ...]
+Points: TypeAlias = Annotated[tuple[tuple[float, float], ...], Field(min_length=1)]
 
 CPPN_INPUTS, CPPN_OUTPUTS = ("from x", "from y", "to x", "to y"), ("weight",)
 _CONSTANT = (0.0, -1.5)  # where the input that is always 1 lies
@@ -136,7 +136,9 @@ def _row(given: int | Points, y: float) -> Points:
     return tuple((x, y) for x in (np.linspace(-1, 1, given).tolist() if given > 1 else [0.0]))
 
 
-def lay_out(substrate: Substrate, inputs: int, outputs: int, output: str, sweeps: int) -> Layout:
+def lay_out(
+    substrate: Substrate, inputs: int, outputs: int, output: str, sweeps: int | None
+) -> Layout:
     """Place the nodes, and list the links that may be."""
     heights = np.linspace(-1, 1, len(substrate.hidden) + 2)[1:-1].tolist()
     layers = [
@@ -164,6 +166,10 @@ def lay_out(substrate: Substrate, inputs: int, outputs: int, output: str, sweeps
             )
     start = inputs + outputs
     loops = any(inputs <= source < start or start <= target <= source for source, target in links)
+    reached, depth = set(range(inputs)), 0
+    while new := {target for source, target in links if source in reached} - reached:
+        reached, depth = reached | new, depth + 1
+    sweeps = sweeps or max(depth, 2)  # a signal crosses one link in a sweep
     plan = Plan(inputs, outputs, (substrate.activation,), ("sum",), output, sweeps * loops)
     source, target = zip(*dict.fromkeys(links), strict=True)
     return Layout(substrate, plan, rows, source, tuple(slot - inputs for slot in target), points)

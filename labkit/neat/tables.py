@@ -16,6 +16,8 @@ def as_numbers(name: str, thing: Any, kind: Any = np.float32) -> Array:
             thing = thing.detach().cpu()
         if hasattr(thing, "to_numpy") and hasattr(thing, "isna"):
             thing = thing.astype("float64").to_numpy()
+        if np.ma.isMaskedArray(thing):
+            thing = np.ma.filled(thing.astype(float), np.nan)
         if np.iscomplexobj(thing):
             raise TypeError
         with np.errstate(over="ignore"):
@@ -38,11 +40,20 @@ def as_table(name: str, thing: Any) -> tuple[Array, list[str]]:
     names = list(given) if is_named else default_names(name, table.shape[1])
     if len(bad := np.argwhere(~np.isfinite(table))):
         row, column = bad[0]
-        what = "NaN" if np.isnan(table[row, column]) else "a number beyond float32's range"
+        what = (
+            "NaN" if np.isnan(table[row, column]) else "an infinite number, or one beyond float32,"
+        )
         raise InputError(
             f"{name} has {what} in row {row}, column {names[column]!r}, and {len(bad):,} such "
             "cells in all. Drop or fill them first."
         )
+    exact = as_numbers(name, thing, float).reshape(table.shape)[:1000]
+    for column, title in enumerate(names):
+        if 2 * len(np.unique(table[:1000, column])) < len(np.unique(exact[:, column].round(9))):
+            raise InputError(
+                f"{name}'s column {title!r} varies too little for its size: networks compute in "
+                "float32, where its values are mostly equal. Subtract its mean first."
+            )
     return table, names
 
 
@@ -54,9 +65,12 @@ def default_names(letter: str, count: int) -> list[str]:
 def as_rows(x: Any, names: Sequence[str]) -> tuple[Array, bool]:
     """A network's input as (rows, inputs), and whether it was a single row.
 
-    A DataFrame that has the inputs' names is read by those.
+    A DataFrame or Series that has the inputs' names is read by those.
     """
-    if set(names) <= set(getattr(x, "columns", ())):
+    labels = set(getattr(x, "columns", x.index)) if hasattr(x, "iloc") else set()
+    if labels & set(names):
+        if missing := [name for name in names if name not in labels]:
+            raise InputError(f"x has no {missing[0]!r}. The inputs are {', '.join(names)}.")
         x = x[list(names)]
     rows = as_numbers("x", x)
     if rows.ndim < 2 and len(names) == 1:

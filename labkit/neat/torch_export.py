@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from labkit.core.errors import InputError
 from labkit.neat.network import Network
 
 
@@ -40,6 +41,9 @@ class TorchNetwork(torch.nn.Module):
     def forward(self, x: torch.Tensor, memory: dict[int, Any] | None = None) -> torch.Tensor:
         """x: (..., inputs). A recurrent network keeps its past in `memory`, which starts as {}."""
         network = self._with(self.weights, self.biases)
+        x, inputs = torch.as_tensor(x).to(self.weights), len(network.input_names)
+        if x.shape[-1:] != (inputs,):
+            raise InputError(f"x must have the shape (..., {inputs}), not {tuple(x.shape)}.")
         return torch.stack(
             network.forward(_TORCH, x.unbind(-1), {} if memory is None else memory), -1
         )

@@ -48,7 +48,8 @@ def at_work(network: Network) -> Frame:
 
 
 def _numbers(values: Any) -> Any:
-    return np.nan_to_num(np.asarray(values, float), posinf=1e30, neginf=-1e30).round(4).tolist()
+    finite = np.nan_to_num(np.asarray(values, float), posinf=1e30, neginf=-1e30)
+    return np.vectorize(lambda value: float(f"{value:.6g}"), otypes=[float])(finite).tolist()
 
 
 def _span(values: Array) -> tuple[float, float]:

@@ -243,3 +243,9 @@ def test_a_substrates_weights_are_its_cppns_answers():
             (answer,) = plain.outputs(network.cppn, [*points[source], *points[target]])
             wanted = math.copysign(5 * max(abs(answer) - 0.3, 0) / 0.7, answer)
             assert weights.get((source, target), 0) == pytest.approx(wanted, abs=1e-3)
+
+
+def test_a_small_weight_keeps_its_digits_in_an_export():
+    network = Network(["x"], ["y"], [], [Node(2, 0.0)], [Link(1, 2, 8.7654321e-6)])
+    assert exports(network)[0]([2e6], {}) == pytest.approx([17.530864], rel=1e-6)
+    assert r"8.8 \cdot 10^{-6}" in network.to_latex()

@@ -1,3 +1,4 @@
+import json
 import math
 import os
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 
 import labkit
 from labkit import LabkitError
-from labkit.neat import NEAT, Fitness, FunctionFit, Substrate
+from labkit.neat import NEAT, CartPole, Fitness, FunctionFit, Network, Substrate
 from labkit.neat.selection import quotas
 from labkit.neat.variation import Rates
 from tests.neat import plain
@@ -165,10 +166,11 @@ def test_a_rate_changes_without_a_compilation():
         jax.monitoring.unregister_event_duration_listener(listen)
 
 
-def test_blocks_change_nothing(monkeypatch):
-    whole = NEAT(XOR).run(6)
-    monkeypatch.setattr("labkit.neat.engine._BLOCK_WORDS", {"cpu": 8_000})
-    blocked = NEAT(XOR).run(6)
+@pytest.mark.parametrize("problem", [XOR, CartPole(episodes=2)], ids=["rows", "episodes"])
+def test_blocks_change_nothing(problem, monkeypatch):
+    whole = NEAT(problem).run(6)
+    monkeypatch.setattr("labkit.neat.engine._BLOCK_WORDS", {"cpu": 3_000})
+    blocked = NEAT(problem).run(6)
     assert blocked.history["mean_fitness"] == pytest.approx(whole.history["mean_fitness"], rel=1e-5)
 
 
@@ -205,6 +207,9 @@ def test_data_frames_keep_their_names(tmp_path):
         (lambda: Substrate(hiden=(3,)), "Did you mean 'hidden'"),
         (lambda: NEAT(Fitness(2_500, 100), population=1_000_000), "would need .* GB"),
         (lambda: NEAT(lambda network: 1), "ask"),
+        (lambda: FunctionFit(1.7e9 + np.arange(40), np.arange(40)), "Subtract its mean"),
+        (lambda: NEAT(XOR).run(5).ancestry(NEAT(XOR, seed=1).run(5).champion), "this run's"),
+        (lambda: told().ask()[0](pd.DataFrame({"x1": [1], "xo": [2]})), "has no 'x0'"),
         (lambda: told().step(), "ask"),
         (lambda: told().tell([1] * 39), "takes 40 numbers"),
         (lambda: told().tell([1] * 40), "Call ask"),
@@ -215,6 +220,28 @@ def test_data_frames_keep_their_names(tmp_path):
 def test_bad_input(make, words):
     with pytest.raises(LabkitError, match=words):
         make()
+
+
+def test_told_scores_rank_in_float64_and_can_be_told_after_a_load(tmp_path):
+    neat = told(threshold=99)
+    networks = neat.ask()
+    neat.save(tmp_path / "asked.labkit")
+    (neat := labkit.load(tmp_path / "asked.labkit")).tell(1e9 + np.arange(40) / 2)
+    assert neat.champion.links == neat.ask()[0].links == networks[-1].links
+    copy = Network.from_dict(json.loads(json.dumps(neat.champion.to_dict())))
+    assert copy([1, 2]) == networks[-1]([1, 2])
+
+
+@pytest.mark.parametrize(
+    "deep",
+    [
+        {"recurrent": True, "hidden": (3, 3)},
+        {"substrate": Substrate(hidden=(3, 3), recurrent=True)},
+    ],
+    ids=["plain", "substrate"],
+)
+def test_a_deep_recurrent_network_hears_its_inputs_in_one_call(deep):
+    assert any(np.ptp(network(XOR.x)) > 0.1 for network in told(**deep).ask())
 
 
 @pytest.mark.gpu

@@ -1,5 +1,6 @@
 import json
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -19,7 +20,10 @@ XOR = FunctionFit.xor()
         (lambda: NEAT(FunctionFit.parity(3), population=20, substrate=Substrate()), "chart"),
         (lambda: NEAT(FunctionFit.image(np.eye(4, 6)), population=20), "picture"),
         (lambda: NEAT(CartPole(velocities=False), recurrent=True), "cart"),
-        (lambda: NEAT(Gym("CartPole-v1", max_steps=30), population=20), "picture"),
+        (
+            lambda: NEAT(Gym(lambda: gymnasium.make("CartPole-v1"), max_steps=30), population=20),
+            "picture",
+        ),
         (
             lambda: NEAT(Fitness(300, 1, lambda network: len(network.links)), population=9),
             "picture",

@@ -113,8 +113,8 @@ export function neatScene(send) {
       put(
         wires,
         html("span", { class: "lk-muted" }, network.graph.size),
-        key(colour("player0"), "weight +", "lk-dash"),
-        key(colour("player1"), "−", "lk-dash"),
+        key(colour("player0"), "positive", "lk-dash"),
+        key(colour("player1"), "negative", "lk-dash"),
         has((link) => link.ends[2] <= link.ends[0]) && html("span", {}, "dotted: loops back"),
         has((link) => link.mark === "new") && key(colour("glow"), "new"),
         has((link) => link.mark === "gone") && key(colour("truth"), "gone", "lk-dash"),
