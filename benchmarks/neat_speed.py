@@ -58,7 +58,7 @@ def compare(name: str, population: int, *, large: bool) -> list[Any]:
     neat, peer = ours(name, population, large=large), theirs(name, population, large=large)
     neat.step()
     repeats = 5 if population < 10_000 and not large else 3
-    own, other = race([lambda _: neat.step(), lambda _: peer.step()], repeats)
+    own, other = race([lambda _: neat.run(1, progress=False), lambda _: peer.step()], repeats)
     record, (hidden, links) = neat.generation(neat.steps), peer.size
     sides = [
         (hidden, links, peer.species, peer.mean_fitness),
@@ -78,7 +78,7 @@ def compare(name: str, population: int, *, large: bool) -> list[Any]:
 
 
 _FRESH = """
-import resource, statistics, sys, time
+import re, statistics, sys, time
 from labkit.neat import NEAT, CartPole, FunctionFit
 def timed():
     start = time.perf_counter()
@@ -87,7 +87,8 @@ def timed():
 problem = CartPole() if sys.argv[1] == "CartPole" else FunctionFit.parity(3)
 neat = NEAT(problem, population=int(sys.argv[2]))
 first, *rest = [timed() for _ in range(6)]
-print(first, statistics.median(rest), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())  # getrusage counts the parent's
+print(first, statistics.median(rest), int(peak[1]) / 1e3)
 """
 
 
