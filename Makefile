@@ -4,12 +4,15 @@ BIN := .venv/bin
 # build of this platform needs.
 INSTALL := $(BIN)/python -m pip install --constraint requirements.lock --editable
 
-.PHONY: lab test lint bench bench-learning net lock
+.PHONY: lab test lint bench bench-learning net recording lock
 
+# If Lean cannot be installed, all else still works.
 lab: .venv/has-lab
+	-$(BIN)/labkit install-lean
 	$(BIN)/jupyter lab notebooks $(ARGS)
 
 test: .venv/has-dev
+	-$(BIN)/labkit install-lean
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/has-dev node_modules/.package-lock.json
@@ -28,6 +31,8 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.selfplay_speed
 	$(BIN)/python -m benchmarks.neat_speed
 	$(BIN)/python -m benchmarks.neat_quality
+	$(BIN)/python -m benchmarks.lean_speed
+	$(BIN)/python -m benchmarks.proving --exclude grind
 
 bench-learning: .venv/has-dev
 	$(BIN)/python -m benchmarks.strength
@@ -38,6 +43,12 @@ net: .venv/has-lab
 	$(BIN)/python -c "from labkit.alphazero import AlphaZero; from labkit.games import DotsAndBoxes; \
 		AlphaZero(DotsAndBoxes(3, 3), seed=0, device='cpu').run(100) \
 		.export('labkit/alphazero/dots_and_boxes_3x3.labkit', [0, 1, 2, 3, 4, 8, 16, 32, 48, 64, 80])"
+
+# The search that `RMaxTS.recorded()` loads.
+recording: .venv/has-lab
+	$(BIN)/python -c "from labkit.prover import *; \
+		RMaxTS(THEOREMS['swap'], Lean(), proposer=TacticSampler(['grind']), seed=0).run(128) \
+		.save('labkit/prover/recorded.labkit')"
 
 # Keeps the locked versions that still fit pyproject.toml. ARGS=--upgrade takes the newest.
 lock: $(BIN)/python

@@ -7,10 +7,12 @@ dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9.18
   - cloudpickle>=3
+  - filelock>=3.15
   - ipywidgets>=8.1
   - jax>=0.5
   - jaxlib=*=cpu*
   - jupyterlab>=4.2,<5
+  - lean4=4.33
   - loky>=3.5
   - matplotlib-base>=3.8
   - numba>=0.61

@@ -87,7 +87,8 @@ def timed():
 problem = CartPole() if sys.argv[1] == "CartPole" else FunctionFit.parity(3)
 neat = NEAT(problem, population=int(sys.argv[2]))
 first, *rest = [timed() for _ in range(6)]
-peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())  # getrusage counts the parent's
+# getrusage would count the parent's peak.
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())
 print(first, statistics.median(rest), int(peak[1]) / 1e3)
 """
 

@@ -27,7 +27,14 @@ def _parser() -> argparse.ArgumentParser:
     view.add_argument("--no-browser", action="store_true", help="only print the address")
     view.add_argument("--port", type=int, default=0, help="by default, any that is free")
     view.set_defaults(command=_view)
+    about = "Install Lean in your cache folder, unless there is one already."
+    lean = commands.add_parser("install-lean", help=about, description=about)
+    lean.set_defaults(command=_install_lean)
     return parser
+
+
+def _install_lean(_: argparse.Namespace) -> None:
+    print(f"Lean is at {labkit.prover.install_lean()}")
 
 
 def _open(path: str) -> Any:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from labkit.core.errors import InputError, brief, suggest
 from labkit.games import DotsAndBoxes, solve
+from labkit.prover.arms import HERE, Arms
 from labkit.search import MCTS, Bandit, Moment, Option
 
 __all__ = ["ENDGAME", "check"]
@@ -160,6 +161,24 @@ def _no_hidden_node(fitness: float) -> Verdict:
     return Verdict(False, "answering ½ every time already does better than that.")
 
 
+def _discounted_sums(back_up: Callable[[float, float, float, float], Any]) -> Verdict:
+    arms = Arms()
+    for reward, gamma in ((1.0, 0.99), (0.0, 0.5), (1.0, 0.9)):
+        arguments = *arms.sums[0, HERE], reward, gamma
+        arms.back_up([0], reward, gamma)
+        if (given := back_up(*arguments)) in (None, ...):
+            return _UNANSWERED
+        if math.dist(given, wanted := arms.sums[0, HERE]) > 1e-9:
+            return Verdict(False, f"back_up{arguments} gave {given}; the search has {wanted}.")
+    return Verdict(True, "those are the search's own W and N.")
+
+
+def _largest_count(count: float) -> Verdict:
+    if math.isclose(count, 100, abs_tol=0.5):
+        return Verdict(True, "N stays under 1 / (1 − gamma), so no bonus ever falls to zero.")
+    return Verdict(False, "which N does N → 0.99 N + 1 leave as it is?")
+
+
 _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "bonus": _ucb1_bonus,
     "tune c": _tune_c,
@@ -171,6 +190,8 @@ _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "extra turn": _breakpoint,
     "distance": _link_distance,
     "no hidden node": _no_hidden_node,
+    "back up": _discounted_sums,
+    "largest count": _largest_count,
 }
 
 

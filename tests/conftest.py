@@ -55,3 +55,16 @@ def lab(tmp_path_factory):
         pytest.skip("No Chromium or Chrome was found. Install one, or set CHROMIUM to its path.")
     with jupyterlab(tmp_path_factory.mktemp("lab")) as lab:
         yield lab
+
+
+@pytest.fixture(scope="session")
+def lean():
+    from labkit.prover import Lean
+    from labkit.prover.install import NoLeanError
+
+    try:
+        pool = Lean(workers=2)
+    except NoLeanError as error:
+        pytest.skip(str(error))
+    with pool:
+        yield pool

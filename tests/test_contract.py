@@ -13,6 +13,7 @@ from labkit.alphazero import AlphaZero
 from labkit.core.kinds import KINDS
 from labkit.games import ConnectFour, DotsAndBoxes
 from labkit.neat import NEAT, Fitness, FunctionFit
+from labkit.prover import THEOREMS, RMaxTS, TacticSampler, TheoremSet
 from labkit.search import MCTS, Bandit, Forest
 from tests.toys import TINY, NetNim, Nim, jittery, same_history, scrambled
 
@@ -68,6 +69,20 @@ CASES = {
         {"problem": Fitness(2, 1, lambda network: network([1, 2])[0])},
         steps=6,
     ),
+    "rmaxts": Case(
+        lambda **k: RMaxTS(THEOREMS["even_mod"], proposer=TacticSampler(["grind"]), **k),
+        {"rule": "single_pass"},
+        {},
+        {"lean": None},
+        steps=12,
+    ),
+    "theorem set": Case(
+        lambda **k: TheoremSet([THEOREMS["coins"]], trees=3, **k),
+        {"seed": 9},
+        {"budget": 5},
+        {"lean": None},
+        steps=3,
+    ),
     "ucb1": Case(lambda **k: Bandit(4, **k), {"c": 0.1}, THOMPSON),
     "discounted": Case(
         lambda **k: Bandit(4, rule="discounted", drift=0.05, **k), {"discount": 0.5}, THOMPSON
@@ -80,15 +95,21 @@ CASES = {
 
 @pytest.fixture(params=CASES.values(), ids=CASES)
 def case(request):
-    return request.param
+    return equipped(request.param, request)
+
+
+def equipped(case, request):
+    """Code that is given as None is a fixture of that name."""
+    code = {name: own or request.getfixturevalue(name) for name, own in (case.code or {}).items()}
+    return case._replace(code=code)
 
 
 def start(case, seed=1):
     return case.make(seed=seed, **(case.code or {}))
 
 
-def test_every_kind_has_a_case():
-    assert {start(case).kind for case in CASES.values()} == set(KINDS)
+def test_every_kind_has_a_case(request):
+    assert {start(equipped(case, request)).kind for case in CASES.values()} == set(KINDS)
 
 
 def test_same_seed_same_history(case):
@@ -140,8 +161,10 @@ def test_an_unchanged_fork_goes_the_same_way(case):
 
 
 def test_structural_settings_refuse_to_change(case):
-    with pytest.raises(labkit.LabkitError, match=f"cannot change {next(iter(case.fixed))}"):
-        start(case).fork(**case.fixed)
+    assert bool(case.fixed) == bool((run := start(case)).settings.structural())
+    for name, value in case.fixed.items():
+        with pytest.raises(labkit.LabkitError, match=f"cannot change {name}"):
+            run.fork(**{name: value})
 
 
 def test_until_sees_each_record(case):

@@ -33,6 +33,14 @@ class Saved:
         for column in records.dtype.names or ():
             self.arrays[f"{name}.{column}"] = records[column].copy()
 
+    def put_json(self, name: str, value: Any) -> None:
+        """Store bulky JSON as a compressed array, since the header's size is limited."""
+        self.arrays[name] = np.frombuffer(zlib.compress(json.dumps(value).encode(), 1), np.uint8)
+
+    def json(self, name: str) -> Any:
+        """What `put_json` stored."""
+        return json.loads(zlib.decompress(self.arrays[name].tobytes()))
+
     def group(self, name: str) -> dict[str, Array]:
         """The arrays whose names begin with `name` and a dot, by the rest of their names."""
         start = f"{name}."
@@ -54,7 +62,8 @@ def _checksum(text: str, arrays: dict[str, Array]) -> str:
     return f"{total:08x}"
 
 
-def _as_path(path: PathLike) -> Path:
+def as_path(path: PathLike) -> Path:
+    """`path`, with ~ expanded."""
     try:
         return Path(path).expanduser()
     except TypeError:
@@ -63,7 +72,7 @@ def _as_path(path: PathLike) -> Path:
 
 def writable(path: PathLike) -> Path:
     """`path`, once its folder exists and can be written to."""
-    target = _as_path(path)
+    target = as_path(path)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -110,7 +119,7 @@ def write(path: PathLike, saved: Saved) -> None:
 
 def existing(path: PathLike) -> Path:
     """`path`, which must be a file."""
-    source = _as_path(path)
+    source = as_path(path)
     if source.is_dir():
         raise InputError(f"{source.resolve()} is a folder. Name a file in it.")
     if not source.is_file():

@@ -17,6 +17,8 @@ KINDS = {
     "forest": ("labkit.search", "Forest"),
     "mcts": ("labkit.search", "MCTS"),
     "neat": ("labkit.neat", "NEAT"),
+    "rmaxts": ("labkit.prover", "RMaxTS"),
+    "theorem_set": ("labkit.prover", "TheoremSet"),
 }
 
 

@@ -14,8 +14,9 @@ class Progress:
         self._due = time.monotonic() + _PATIENCE if enabled else float("inf")
         self._bar: Any = None
 
-    def update(self, count: int, activity: str = "") -> None:
+    def update(self, count: int, activity: str = "", total: int | None = None) -> None:
         """Say that `count` units are done in all, and what is going on within the next."""
+        self._options["total"] = total or self._options["total"]
         if self._bar is not None:
             self._bar.set_postfix_str(activity, refresh=False)
             self._bar.update(count - self._bar.n)

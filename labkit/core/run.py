@@ -5,11 +5,13 @@ import math
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, get_type_hints
+
+import numpy as np
 
 from labkit.core import display, files, interrupts
 from labkit.core.errors import InputError, brief, suggest, whole_number
@@ -30,6 +32,14 @@ class Change(NamedTuple):
     step: int
     before: dict[str, Any]
     after: dict[str, Any]
+
+
+def as_columns(kind: Any, records: Sequence[tuple[Any, ...]]) -> dict[str, Array]:
+    """Records of a named tuple `kind`, whose fields are numbers or text, as columns."""
+    return {
+        name: np.array([record[index] for record in records], object if held is str else held)
+        for index, (name, held) in enumerate(get_type_hints(kind).items())
+    }
 
 
 class Run(ABC, Generic[SettingsT, RecordT]):
@@ -121,6 +131,11 @@ class Run(ABC, Generic[SettingsT, RecordT]):
     def settings(self) -> SettingsT:
         """The settings in force. They are frozen: `fork` to change one."""
         return self._settings
+
+    @property
+    def can_step(self) -> bool:
+        """False for a run that was loaded without a part that only stepping needs."""
+        return True
 
     @property
     def changes(self) -> list[Change]:

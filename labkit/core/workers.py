@@ -126,7 +126,7 @@ def _pack(job: Callable[[], Any]) -> bytes:
         return bytes(cloudpickle.dumps(job))
     except Exception as error:
         raise InputError(
-            f"The game, player or network cannot be sent to a worker ({error}). Pass workers=1."
+            f"Something of your own cannot be sent to a worker ({error}). Pass workers=1."
         ) from error
 
 

@@ -11,6 +11,7 @@ from labkit.search.custom import EXCLUDED, Terms
 from labkit.search.rules import N, P, Q
 
 UNTRIED = "untried"  # the term of a move that a recorded search has given no terms yet
+VIRTUAL_LOSS = "virtual loss"  # the term for what samples in flight cost an option
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +79,8 @@ class Choice:
         others = [action for action in scores if action != chosen and not excluded.get(action)]
         if self.rule == "hand":
             return "it was picked by hand"
+        if self.rule == "single_pass":
+            return "a single pass always samples at the root"
         if self.rule == "unknown":
             return "no move has more visits"
         if not others:
@@ -107,7 +110,22 @@ class Choice:
             return f"a plausible chance was drawn for each arm, and its draw won {pair}"
         if self.rule in ("custom", "gumbel"):
             return self._by_terms(rival)
+        if self.rule == "rmaxts":
+            return self._with_samples_in_flight(rival)
         return self._by_bonus(rival, max(others, key=self.means.__getitem__))
+
+    def _with_samples_in_flight(self, runner_up: Action) -> str:
+        chosen, loss = self.action, self.terms[VIRTUAL_LOSS]
+        favourite = max(self.scores, key=lambda action: self.scores[action] - loss[action])
+        if self.scores[favourite] - loss[favourite] > self.scores[chosen] - loss[chosen]:
+            name, cost = self.names[favourite], number(-loss[favourite])
+            return f"{name} would win, but its samples in flight cost it {cost} in virtual loss"
+        if not self.visits[chosen]:
+            bonus = number(self.terms["U"][chosen])
+            return f"no sample has come back from it, so its bonus is {bonus}"
+        if loss[runner_up] < loss[chosen]:
+            return self._by_terms(runner_up)
+        return self._by_bonus(runner_up, runner_up)
 
     def _by_bonus(self, runner_up: Action, best_mean: Action) -> str:
         """Against the option with the best average, if the bonus overturned that."""
@@ -123,6 +141,8 @@ class Choice:
         causes, own, theirs = [], self.visits[chosen], self.visits[rival]
         if own < theirs and self.rule == "discounted":
             causes += [f"its pulls have faded to {own:,.1f} against {theirs:,.1f}"]
+        elif own < theirs and self.rule == "rmaxts":
+            causes += [f"its discounted count is {own:,.1f} against {theirs:,.1f}"]
         elif own < theirs:
             causes += [f"it was tried {own:,} time{'s' * (own != 1)} against {theirs:,}"]
         if self.rule == "puct" and self.priors[chosen] > self.priors[rival]:

@@ -37,6 +37,8 @@ class Comparison:
 def compare(first: Any, second: Any) -> Comparison:
     """Find the first choice in which two traces or searches of one position differ."""
     traces = one, other = trace_of(first, "compare"), trace_of(second, "compare")
+    if one.unit != other.unit:
+        raise InputError(f"compare takes searches of one kind, not {one.unit}s and {other.unit}s.")
     if not (one.has_history and other.has_history):
         words = "Only a final tree is known, so there is no first choice in which they part."
         return Comparison(traces, None, 0, (None, None), {}, words)
@@ -48,7 +50,7 @@ def compare(first: Any, second: Any) -> Comparison:
         if own != theirs:
             pairs = enumerate(zip_longest(own, theirs, fillvalue=object()))
             return _parting(traces, step, next(depth for depth, (a, b) in pairs if a != b))
-    words = f"They make the same choices in all {last:,} simulations that both have."
+    words = f"They make the same choices in all {last:,} {one.unit}s that both have."
     return Comparison(traces, None, 0, (None, None), {}, words)
 
 
@@ -63,7 +65,7 @@ def _parting(traces: tuple[Trace, Trace], step: int, depth: int) -> Comparison:
     line = traces[0].moment(step).names[:depth]
     place = f"after {' → '.join(line)}" if line else "at the root"
     deeds = [f"chose {c.names[c.action]}" if c else "stopped" for c in (own, theirs)]
-    words = f"They part in simulation {step:,}, {place}: A {deeds[0]} and B {deeds[1]}."
+    words = f"They part in {traces[0].unit} {step:,}, {place}: A {deeds[0]} and B {deeds[1]}."
     leads = _leads(own, theirs) if own and theirs else {}
     if own and theirs and leads:
         words += f" {_cause(own, theirs, leads)}"

@@ -98,6 +98,7 @@ class Outline(NamedTuple):
 class Trace(ABC):
     """A search that can be rewound. It is live: it grows as its search does."""
 
+    unit = "simulation"  # what one step is called
     lock: TurnLock  # hold it to read several things from the same step
     run: MCTS | None = None  # the search, if it is labkit's own
     referee: Referee | None = None  # if the game is known
@@ -141,9 +142,9 @@ class Trace(ABC):
         None if the node had no moves or did not yet exist. `step` may be the one still to come.
         """
 
-    @abstractmethod
     def root_curves(self, step: int | None = None, points: int = 200) -> RootCurves:
         """The whole life of the root that was in place after `step`."""
+        raise InputError("Only a search in a game has curves of the root's moves.")
 
     @abstractmethod
     def outline(self) -> Outline:
@@ -177,12 +178,14 @@ class Trace(ABC):
     def watch(self, method: Callable[[], None]) -> None:
         """Call a bound `method` whenever the trace has grown, for as long as its object lives."""
 
-    @abstractmethod
     def recording(self, limit: int | None = None, *, terms: bool = False) -> Recording:
         """Every count that changed at each step, as `diagnose` and JSON Lines need them.
 
         One that has to be made may stop after `limit` steps, and holds `terms` only if asked to.
         """
+        raise InputError(
+            "diagnose and JSON Lines are for searches in games. save() or to_html() keeps this one."
+        )
 
     def backed_up(self, step: int) -> list[float]:
         """What each node on the path of `step` gained, for player 0; NaN where nothing is known."""
@@ -236,7 +239,7 @@ class Trace(ABC):
         if not self.has_history and self.steps + ahead < low:
             raise InputError("Only this search's final tree is known. tree() gives it.")
         if self.steps + ahead < low:
-            raise InputError("No simulation has been made yet. Call run() or step() first.")
+            raise InputError(f"No {self.unit} has been made yet. Call run() or step() first.")
         return self.steps if step is None else whole_number("step", step, low, self.steps + ahead)
 
     def _agrees_until(self, other: Trace) -> int:

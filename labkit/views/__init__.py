@@ -7,6 +7,8 @@ from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.run import Run
 from labkit.games.matches import check_player
 from labkit.games.protocol import Player, State
+from labkit.prover import RMaxTS, TheoremSet
+from labkit.prover.trace import ProofTrace
 from labkit.search import MCTS, Bandit, Diagnosis, MCTSPlayer, Recorder, Trace, compare
 from labkit.search.comparison import Comparison
 from labkit.search.recorded.watching import Watch
@@ -15,12 +17,16 @@ from labkit.views.board_scene import BoardScene
 from labkit.views.compare_scene import CompareScene
 from labkit.views.follow_scene import FollowScene
 from labkit.views.neat_scene import NEATScene
+from labkit.views.proof_scene import ProofScene
 from labkit.views.replay_scene import ReplayScene, SelfPlayScene
+from labkit.views.theorem_set_scene import TheoremSetScene
 from labkit.views.training_scene import TrainingScene
 from labkit.views.tree_scene import TreeScene
 from labkit.views.widget import View
 
 __all__ = ["View", "follow", "play", "replay", "show", "watch"]
+
+_SEARCHES = MCTS, RMaxTS, Trace, Recorder, Watch
 
 
 def _is_learner(thing: Any) -> bool:
@@ -31,7 +37,7 @@ def _is_learner(thing: Any) -> bool:
 def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) -> View:
     """The tree debugger for a search, a trace or a diagnosis; a dashboard for AlphaZero or NEAT.
 
-    Two searches or traces, or any number of bandits, go side by side, and take `names`.
+    Two searches or traces, or several bandits or theorem sets, go side by side, and take `names`.
     `reveal=False` hides bandits' true chances at first.
     """
     first: Any = runs[0] if len(runs) == 1 else None
@@ -41,15 +47,19 @@ def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) ->
         return View(TrainingScene(first))
     if isinstance(first, Run) and first.kind == "neat":
         return View(NEATScene(runs[0]))
+    if isinstance(first, RMaxTS | ProofTrace):
+        return View(ProofScene(first))
+    if runs and all(isinstance(run, TheoremSet) for run in runs):
+        return View(TheoremSetScene(runs, names))
     if isinstance(first, Diagnosis):
         return View(TreeScene(first.trace, first))
     if isinstance(first, Comparison):
         return View(CompareScene(first, names))
-    if 0 < len(runs) <= 2 and all(isinstance(run, MCTS | Trace | Recorder | Watch) for run in runs):
+    if 0 < len(runs) <= 2 and all(isinstance(run, _SEARCHES) for run in runs):
         return View(CompareScene(compare(*runs), names) if runs[1:] else TreeScene(runs[0]))
     raise InputError(
         "show takes one search or trace or two, a diagnosis, one AlphaZero or NEAT, or one "
-        f"Bandit or more, not {brief(list(runs))}."
+        f"Bandit or TheoremSet or more, not {brief(list(runs))}."
     )
 
 

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 from labkit.core.errors import InputError, brief
 from labkit.core.run import Run
 from labkit.games.protocol import Action
-from labkit.search import Trace, compare
+from labkit.search import compare
 from labkit.search.comparison import Comparison
 from labkit.views import tree_words
 from labkit.views.parts import counted
 from labkit.views.scene import Frame, Scene, fork_marks
-from labkit.views.tree_parts import Shown, TreeParts
+from labkit.views.tree_parts import Shown
+from labkit.views.tree_scene import parts_for
 
 if TYPE_CHECKING:
     from labkit.views.figures import Figure
@@ -20,28 +21,17 @@ if TYPE_CHECKING:
 _ROWS = 6  # moves in each side's bars
 
 
-def _describe(trace: Trace) -> str:
-    if trace.run is None:
-        return "a recorded search"
-    settings, marks = trace.run.settings, fork_marks([trace.run])
-    if marks:
-        return f"a fork, with {marks[-1]['text']} after simulation {marks[-1]['step']:,}"
-    weight = f"c = {settings.c:g}, " * (settings.rule != "gumbel")
-    return f"rule {settings.rule}, {weight}seed {settings.seed}"
-
-
 class CompareScene(Scene):
     """Both panels are about one line of moves: the user's, or that to where this step parts."""
 
     kind = "compare"
-    unit = "simulation"
 
     def __init__(self, comparison: Comparison, names: Sequence[str] | None = None) -> None:
         if names is not None and (isinstance(names, str) or len(names) != 2):
             raise InputError(f"names must be a list of two, not {brief(names)}.")
         self._comparison, self._traces = comparison, comparison.traces
-        self._names = [*map(str, names or map(_describe, self._traces))]
-        self._parts = [TreeParts(trace) for trace in self._traces]
+        self._parts, self.unit = [*map(parts_for, self._traces)], self._traces[0].unit
+        self._names = [*map(str, names or (parts.describe() for parts in self._parts))]
         self._line: list[Action] | None = None
         self._compared = min(trace.steps for trace in self._traces)
         self.on_parting()
@@ -49,7 +39,7 @@ class CompareScene(Scene):
     @property
     def runs(self) -> list[Run[Any, Any]]:
         """Those that are labkit's own."""
-        return [trace.run for trace in self._traces if trace.run]
+        return [parts.run for parts in self._parts if parts.run]
 
     @property
     def length(self) -> int:
@@ -109,10 +99,10 @@ class CompareScene(Scene):
             node = tree.children(node)[action]
         went = f"Went {tree_words.route(parts.trace.route(shown.lit))}." if shown.lit[1:] else ""
         if tree.step < self.step:
-            went = f"It ended after {counted(tree.step, 'simulation')}."
+            went = f"It ended after {counted(tree.step, self.unit)}."
         return {
             "name": f"{'AB'[index]}: {self._names[index]}",
-            "went": f"{went} {tree_words.standing(tree)}".strip(),
+            "went": f"{went} {parts.standing(tree)}".strip(),
             "tree": parts.nodes(shown, node, unfold=self._line is not None),
             "side": parts.side(shown, node),
         }

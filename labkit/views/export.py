@@ -17,11 +17,10 @@ from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.files import PathLike
 from labkit.core.progress import Progress
 from labkit.search import best_changes
-from labkit.views import tree_words
 from labkit.views.page import page
 from labkit.views.scene import Frame
-from labkit.views.tree_parts import Shown, TreeParts
-from labkit.views.tree_scene import TreeScene
+from labkit.views.tree_parts import Shown
+from labkit.views.tree_scene import TreeScene, parts_for
 
 _MOST_STEPS = 2_500  # unless the user names the steps
 _MOST_NODES = 2_500  # of the tree at step 0, whose scores are kept though no step passed them
@@ -72,16 +71,18 @@ def _pack_scores(table: _Table, scores: Frame) -> Frame:
 def write_html(scene: TreeScene, path: PathLike, steps: Iterable[int] | None) -> None:
     """Write the trace on screen, with its findings and its breakpoint."""
     files.writable(path)
-    trace, table, parts = scene.trace, _Table(), TreeParts(scene.trace)
+    trace, table, parts = scene.trace, _Table(), parts_for(scene.trace)
     held, found = _chosen_steps(scene, steps), scene.diagnosis or ()
     frames: list[Frame] = []
     nodes: dict[int, Frame] = {}
     curves: dict[int, Frame | None] = {}  # by root
-    with trace.lock, Progress("Writing the page", "simulations", len(held)) as bar:
+    with trace.lock, Progress("Writing the page", f"{scene.unit}s", len(held)) as bar:
         for step in held:
             shown = Shown.at(trace, step)
             tree, root = shown.after, shown.after.root
-            focus = next((each.node for each in found if each.step == step), root)
+            focus = next(
+                (each.node for each in found if each.step == step), parts.usual_focus(shown)
+            )
             drawn = parts.nodes(shown, shown.ancestry(focus)[-1])
             choices = {choice.node: choice for choice in trace.explain(step)} if shown.lit else {}
             ranked = np.argsort(-tree.visits, kind="stable")[: _MOST_NODES * (step == 0)].tolist()
@@ -91,7 +92,7 @@ def write_html(scene: TreeScene, path: PathLike, steps: Iterable[int] | None) ->
             }
             for node in {*scores, *(each["id"] for each in drawn["nodes"])} - nodes.keys():
                 about = nodes[node] = parts.about(tree, shown.ancestry(node))
-                about["why"] = tree_words.why(tree, node, None, passed=False)
+                about["why"] = parts.why(tree, node, None, passed=False)
                 for name in {"elements", "spots"} & about["picture"].keys():
                     about["picture"][name] = table.pack(about["picture"][name])
             if root not in curves:
@@ -99,7 +100,8 @@ def write_html(scene: TreeScene, path: PathLike, steps: Iterable[int] | None) ->
             frames.append(
                 {
                     "step": step,
-                    "sentence": tree_words.narrate(shown.before, tree, shown.lit, None),
+                    "sentence": parts.sentence(shown),
+                    "report": parts.report(shown),
                     "tree": drawn
                     | {name: table.pack(drawn[name]) for name in ("nodes", "untried")},
                     "scores": {node: _pack_scores(table, each) for node, each in scores.items()},
@@ -116,16 +118,16 @@ def write_html(scene: TreeScene, path: PathLike, steps: Iterable[int] | None) ->
 def _whole(scene: TreeScene, held: list[int]) -> Frame:
     """What is the same at every step."""
     trace, live, own = scene.trace, scene.frame(), scene.breaks.own
-    part = f"This page holds {len(held) - (0 in held):,} of the {trace.steps:,} simulations. "
+    part = f"This page holds {len(held) - (0 in held):,} of the {trace.steps:,} {scene.unit}s. "
     kept = set(held)
     return {
         "start": scene.step,
-        "focus": live["tree"]["focus"],
+        "focus": None if live["look"] else live["tree"]["focus"],
         "hits": {
             "best": [step for step in trace.hits(best_changes()) if step in kept],
             "own": [step for step in held if own and step and own(trace.moment(step))],
         },
-        "frame": {name: live[name] for name in ("marks", "breaks", "findings")}
+        "frame": {name: live[name] for name in ("marks", "breaks", "findings", "look")}
         | {
             "kind": scene.kind,
             "unit": scene.unit,

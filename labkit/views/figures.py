@@ -11,7 +11,7 @@ import matplotlib
 import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, is_color_like
+from matplotlib.colors import LinearSegmentedColormap, is_color_like, to_rgba
 from matplotlib.patches import Circle, PathPatch, Rectangle
 from matplotlib.textpath import TextPath
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -24,6 +24,7 @@ from labkit.views.scene import Frame
 # The light theme's colours, which the style sheet lists first.
 COLOURS = dict(re.findall(r"--lk-(\w+): (#\w+);", (STATIC / "style.css").read_text("utf-8"))[::-1])
 _VALUE = LinearSegmentedColormap.from_list("value", ["#c278b5", "#ffffff", "#4dac97"])
+_CODE: Any = {"family": "monospace", "va": "top", "size": 7, "in_layout": False}
 STYLE: Any = {
     "text.parse_math": False,  # users' labels are text, dollar signs and all
     "text.usetex": False,
@@ -139,9 +140,10 @@ def _bars(axes: Axes, side: Frame) -> None:
         label="score",
     )
     axes.set_yticks(range(len(ranked)), [f"{o['name'][:14]} ({o['visits']:,})" for o in ranked])
-    axes.set(ylim=(len(ranked) - 0.5, -0.5), ylabel="move (visits)")
+    axes.set(ylim=(len(ranked) - 0.5, -0.5), ylabel="{} ({})".format(*bars["heads"]))
     kind = "reconstructed score" if bars["reconstructed"] else "score"
-    axes.set_xlabel(textwrap.fill(f"{kind} for player {side['player']} at {side['when']}", 38))
+    whose = f" for player {side['player']}" if "player" in side else ""
+    axes.set_xlabel(textwrap.fill(f"{kind}{whose} at {side['when']}", 38))
     for row, option in enumerate(ranked):
         if option["score"] == "Infinity":
             axes.text(0.9, row, "∞", va="center", transform=axes.get_yaxis_transform())
@@ -162,13 +164,47 @@ def draw_plot(axes: Axes, x: list[int], plot: Frame, step: int, unit: str) -> No
     if plot.get("percent"):
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.axvline(step, color=COLOURS["muted"], lw=0.8, ls=":")
-    axes.set(title=plot["title"], xlabel=f"{unit}s")
+    if plot.get("log"):
+        axes.set_xscale("log")
+    if "axis" not in plot:
+        axes.axvline(step, color=COLOURS["muted"], lw=0.8, ls=":")
+    axes.set(title=plot["title"], xlabel=plot.get("axis", f"{unit}s"))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1)
 
 
+def _pills(axes: Axes, tree: Frame) -> None:
+    """A tree with wide labels. Of a deep one, the rows that end near the focus."""
+    nodes = {node["id"]: node for node in tree["nodes"]}
+    last = min(max(node["depth"] for node in nodes.values()), max(tree["follow"] + 1, 11))
+    for node in (each for each in nodes.values() if last - 11 <= each["depth"] <= last):
+        won, lit = node["id"] in tree["solution"], node["id"] in tree["path"]
+        if parent := nodes.get(node["parent"]):
+            ends = [parent["x"], node["x"]], [parent["depth"], node["depth"]]
+            colour = COLOURS["player0" if won else "ink" if lit else "edge"]
+            axes.plot(*ends, color=colour, lw=1 + 1.5 * (won or lit), zorder=1)
+        fill = to_rgba(COLOURS[node["colour"]], 0.1 + 0.5 * node["strength"])
+        label = textwrap.shorten(node["name"], 99)[:15]
+        for box in ({"fc": "w", "ec": "none"}, {"fc": fill, "ec": COLOURS["muted"], "lw": 0.5}):
+            box = box | {"boxstyle": "round,pad=0.25"}
+            axes.text(node["x"], node["depth"], label, ha="center", va="center", size=7, bbox=box)
+    axes.set(xlim=(0, 1), ylim=(max(last, 3) + 0.5, max(last - 11, 0) - 0.5))
+    axes.axis("off")
+
+
+def _report(axes: Axes, report: Frame) -> None:
+    inks = {"kept": "player0", "cut": "truth"}
+    for row, line in enumerate(report["lines"][-8:]):
+        colour = COLOURS[inks.get(line["kind"], "muted")]
+        axes.text(0, 1 - row / 8, line["text"][:56], color=colour, **_CODE)
+    said = [part for line in report["message"].splitlines() for part in textwrap.wrap(line, 56)]
+    axes.text(0.5, 1, "\n".join(said[:8]), **_CODE)
+    axes.axis("off")
+
+
 def _tree(axes: Axes, tree: Frame) -> None:
+    if "solution" in tree:
+        return _pills(axes, tree)
     nodes = {node["id"]: node for node in tree["nodes"]}
     most = max(tree["nodes"][0]["visits"], 1)
     for node in nodes.values():
@@ -224,20 +260,21 @@ def compare_figure(frame: Frame) -> Figure:
 
 
 @matplotlib.rc_context(STYLE)
-def tree_figure(frame: Frame) -> Figure:
+def tree_figure(frame: Frame, unit: str) -> Figure:
     """The tree debugger."""
-    figure = new_figure(
-        11, 5.8, f"Simulation {frame['step']:,}. " * bool(frame["step"]) + frame["sentence"]
-    )
+    place = f"{unit.capitalize()} {frame['step']:,}. " * bool(frame["step"])
+    figure = new_figure(11, 5.8, place + frame["sentence"])
     left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=[2.3, 1]).flat
     curves, findings = frame["curves"], frame["findings"]
-    mosaic = "t;f" if findings else "tt;ab" if curves else "t;t"
+    mosaic = "t;f" if findings or frame["report"] else "tt;ab" if curves else "t;t"
     axes = left.subplot_mosaic(mosaic, height_ratios=[2.2, 1])
     _tree(axes["t"], frame["tree"])
     if findings:
         _findings(axes["f"], findings)
+    elif frame["report"]:
+        _report(axes["f"], frame["report"])
     for key, name in (("a", "visits"), ("b", "values")) if "a" in axes else ():
-        draw_plot(axes[key], curves["x"], curves[name], frame["step"], "simulation")
+        draw_plot(axes[key], curves["x"], curves[name], frame["step"], unit)
     top, bottom = right.subfigures(2, 1, squeeze=False, height_ratios=[1, 1.2]).flat
     top.suptitle(textwrap.fill(f"{frame['side']['title']}. {frame['side']['why']}", 50), size=8)
     draw_picture(top.subplots(), frame["side"]["picture"])
@@ -303,6 +340,15 @@ def follow_figure(frame: Frame) -> Figure:
     _board(axes["p"], frame["picture"], frame["badges"])
     for key, plot in zip("ab", frame["curves"], strict=True):
         draw_plot(axes[key], frame["x"], plot, frame["step"], "iteration")
+    return figure
+
+
+@matplotlib.rc_context(STYLE)
+def dashboard_figure(frame: Frame, unit: str) -> Figure:
+    """A dashboard's plots."""
+    figure, plots = new_figure(11, 3.8, frame["sentence"]), frame["curves"]
+    for index, plot in enumerate(plots, 1):
+        draw_plot(figure.add_subplot(1, len(plots), index), plot["x"], plot, frame["step"], unit)
     return figure
 
 

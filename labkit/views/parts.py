@@ -9,7 +9,7 @@ from typing import Any
 from labkit.core.errors import LabkitError
 from labkit.games.picture import Picture
 from labkit.games.protocol import Action
-from labkit.search.choice import Choice, digits_apart, number
+from labkit.search.choice import VIRTUAL_LOSS, Choice, digits_apart, number
 from labkit.views.scene import Frame, for_json
 
 _LONGEST_TEXT = 4_000
@@ -20,6 +20,7 @@ _ROLES = {
     "U": "explore",
     "noise": "explore",
     "visits": "explore",
+    VIRTUAL_LOSS: "term2",
 }
 _MEANINGS = {"Q": "Q: average", "U": "U: bonus"}
 
@@ -66,7 +67,7 @@ def picture_frame(draw: Callable[[], Any], actions: Sequence[Action] = ()) -> Fr
     return _svg(text) if is_svg else {"text": text[:_LONGEST_TEXT]}
 
 
-def bars_frame(choice: Choice) -> Frame:
+def bars_frame(choice: Choice, heads: tuple[str, str] = ("move", "visits")) -> Frame:
     """A choice's terms and scores, option by option."""
     names, others = list(choice.terms), iter(range(len(choice.terms)))
     best, second, *_ = [*sorted(choice.scores.values(), reverse=True), -math.inf]
@@ -80,6 +81,7 @@ def bars_frame(choice: Choice) -> Frame:
             }
             for name in names
         ],
+        "heads": heads,
         "chosen": list(choice.scores).index(choice.action),
         "priors": choice.rule in ("puct", "gumbel")
         or (choice.rule != "uct" and len(set(filter(math.isfinite, choice.priors.values()))) > 1),
@@ -90,7 +92,7 @@ def bars_frame(choice: Choice) -> Frame:
                 "terms": [for_json(choice.terms[name][action]) for name in names],
                 "score": for_json(score),
                 "label": number(score, digits),
-                "visits": choice.visits[action],
+                "visits": round(choice.visits[action], 1),
                 "prior": for_json(choice.priors[action]),
             }
             for action, score in choice.scores.items()

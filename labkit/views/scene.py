@@ -23,7 +23,7 @@ class Scene(ABC):
     """A method `on_name(**arguments)` answers the command `name`. It may return a scene to open."""
 
     kind: ClassVar[str]  # which module draws it
-    unit: ClassVar[str]
+    unit: str
     speeds: ClassVar[tuple[int, ...]] = (1, 3, 10, 100, 1_000, 10_000, 100_000)  # steps a second
     speed = 3
     frame_seconds: ClassVar[float] = 1 / 30
@@ -45,7 +45,7 @@ class Scene(ABC):
     @property
     def can_grow(self) -> bool:
         """Whether Play can make steps beyond the latest."""
-        return not all(run.done for run in self.runs)
+        return any(run.can_step and not run.done for run in self.runs)
 
     @property
     def busy(self) -> bool:
@@ -77,7 +77,7 @@ class Scene(ABC):
 
     def _grow(self, target: int) -> None:
         """Work for a slice towards step `target`."""
-        for run in self.runs:
+        for run in (each for each in self.runs if each.can_step):
             run.run(max(target - run.steps, 0), seconds=SLICE, progress=False)
 
     def forward(self, count: int) -> bool:

@@ -11,6 +11,7 @@ from labkit.games.protocol import Action
 from labkit.search.trace import Tree
 
 LANES = 26
+_WIDE_LANES = 7
 _ROW = 14  # nodes a row shows on merit, which leaves room for edges and for the lit path
 _FAMILY = 4  # of them with one parent, unless that is the root
 _SHARE = 0.004  # of the root's visits; a node with less is folded
@@ -32,7 +33,7 @@ class Placed(NamedTuple):
 Families: TypeAlias = dict[Placed, dict[Action, int]]  # each parent's children
 
 
-def _spread(wishes: list[float]) -> list[int]:
+def _spread(wishes: list[float], lanes: int) -> list[int]:
     """Distinct lanes in the same order, as near to `wishes` as can be (pool adjacent violators)."""
     pools: list[tuple[float, int]] = []
     for index, wish in enumerate(wishes):
@@ -42,27 +43,34 @@ def _spread(wishes: list[float]) -> list[int]:
             total, size = total + last[0], size + last[1]
         pools.append((total, size))
     starts = [round(total / size) for total, size in pools for _ in range(size)]
-    return [min(max(start, 0), LANES - len(wishes)) + index for index, start in enumerate(starts)]
+    return [min(max(start, 0), lanes - len(wishes)) + index for index, start in enumerate(starts)]
 
 
 class Layout:
-    """Remembers where nodes were."""
+    """Remembers where nodes were. With `wide` labels, a row has few lanes, all given on merit."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, wide: bool = False) -> None:
+        self._wide, self._width = wide, _WIDE_LANES if wide else LANES
         self._lanes: dict[int, int] = {}  # of every node ever drawn
         self._shown: set[int] = set()
         self._earned: set[int] = set()  # shown on merit
         self._root = -1
 
-    def arrange(self, tree: Tree, pinned: Collection[int], unfolded: int | None) -> list[Placed]:
-        """Lay out `tree` with all of `pinned`, and with as many children of `unfolded` as fit."""
-        if tree.root != self._root:
-            self._root, self._lanes = tree.root, {}
-        row = [Placed(tree.root, None, 0, "", 0, 0.5)]
+    def arrange(
+        self, tree: Tree, pinned: Collection[int], unfolded: int | None, top: int | None = None
+    ) -> list[Placed]:
+        """Lay out `tree` with all of `pinned`, and with as many children of `unfolded` as fit.
+
+        It starts at `top`, by default the root.
+        """
+        if (top := tree.root if top is None else top) != self._root:
+            self._root, self._lanes = top, {}
+        row = [Placed(top, None, 0, "", 0, 0.5)]
         placed, earned = list(row), set()
         while row and row[0].depth < _DEEPEST:
             families = {parent: tree.children(parent.node) for parent in row}
-            if row[0].depth == 0 and (width := len(tree.trace.names(tree.root))) <= LANES:
+            at_root = row[0].depth == 0 and not self._wide
+            if at_root and (width := len(tree.trace.names(tree.root))) <= LANES:
                 row = self._children(tree, families, set(families[row[0]].values()))
                 row = [child._replace(x=(child.slot + 0.5) / width) for child in row]
             else:
@@ -71,7 +79,7 @@ class Layout:
                 opened = [n for p, f in families.items() if p.node == unfolded for n in f.values()]
                 opened.sort(key=lambda node: -tree.visits[node])
                 wanted = [n for family in families.values() for n in family.values() if n in pinned]
-                kept = list(dict.fromkeys(wanted + (opened or merit)))[:LANES]
+                kept = list(dict.fromkeys(wanted + (opened or merit)))[: self._width]
                 row = self._place(self._children(tree, families, set(kept)))
             placed += row
         self._shown, self._earned = {each.node for each in placed}, earned
@@ -95,7 +103,8 @@ class Layout:
     def _on_merit(self, tree: Tree, families: Families) -> list[int]:
         """The children that earn a lane by their visits, best first."""
         at_root = next(iter(families)).depth == 0
-        floor = 0 if at_root else _SHARE * tree.visits[tree.root]
+        floor = 0 if at_root or self._wide else _SHARE * tree.visits[tree.root]
+        room = self._width - 2 if at_root or self._wide else _ROW
         ranked: list[tuple[float, int]] = []
         for family in families.values():
             nodes = list(family.values())
@@ -104,18 +113,17 @@ class Layout:
                 for node, visits in zip(nodes, tree.visits[nodes].tolist(), strict=True)
             ]
             ranked += sorted(weights)[: None if at_root else _FAMILY]
-        return [node for weight, node in sorted(ranked) if -weight >= floor][
-            : LANES - 2 if at_root else _ROW
-        ]
+        return [node for weight, node in sorted(ranked) if -weight >= floor][:room]
 
     def _place(self, row: list[Placed]) -> list[Placed]:
         row.sort(key=lambda child: (child.x, child.slot))
-        wishes = [child.x * LANES - 0.5 for child in row]
+        wishes = [child.x * self._width - 0.5 for child in row]
         newcomers = sum(child.node not in self._lanes for child in row)
         if newcomers > max(3, len(row) // 2) or newcomers == len(row):
-            self._lanes.update(zip((child.node for child in row), _spread(wishes), strict=True))
+            lanes = _spread(wishes, self._width)
+            self._lanes.update(zip((child.node for child in row), lanes, strict=True))
         else:  # those on screen keep their lanes, then those that once had one, if it is free
-            free = set(range(LANES))
+            free = set(range(self._width))
             for child, wish in sorted(
                 zip(row, wishes, strict=True),
                 key=lambda pair: (pair[0].node not in self._shown, pair[0].node not in self._lanes),
@@ -125,4 +133,4 @@ class Layout:
                     lane = min(free, key=lambda each: (abs(each - wish), -each))
                 self._lanes[child.node] = lane
                 free.remove(lane)
-        return [child._replace(x=(self._lanes[child.node] + 0.5) / LANES) for child in row]
+        return [child._replace(x=(self._lanes[child.node] + 0.5) / self._width) for child in row]

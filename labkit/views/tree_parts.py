@@ -1,15 +1,16 @@
 """The parts of a tree's frame: the nodes, the side panel, and the root's curves."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from labkit.core.run import Run
 from labkit.search import Choice
 from labkit.search.trace import Trace, Tree
 from labkit.views import tree_words
 from labkit.views.parts import bars_frame, counted, picture_frame, signed
-from labkit.views.scene import Frame, for_json
+from labkit.views.scene import Frame, for_json, fork_marks, slider
 from labkit.views.tree_layout import LANES, Layout
 from labkit.views.tree_words import BACK_UP, EVALUATE, SELECT
 
@@ -50,13 +51,57 @@ class Shown(NamedTuple):
 
 
 class TreeParts:
-    """Remembers lanes, rows and colours, so that they stay put from frame to frame."""
+    """For a search in a game. Lanes, rows and colours stay put from frame to frame."""
+
+    look: ClassVar[Frame | None] = None  # the legend and wording, where they are not a game's
 
     def __init__(self, trace: Trace) -> None:
         self.trace, self.layout = trace, Layout()
         self._rows = 5  # it only grows
         self._colours: dict[int, int] = {}  # of the root's curves, by slot
         self._curves: tuple[tuple[Trace, int, int], Frame] | None = None
+
+    @property
+    def run(self) -> Run[Any, Any] | None:
+        """The search, if it is labkit's own."""
+        return self.trace.run
+
+    def describe(self) -> str:
+        """What tells this search from another."""
+        if self.run is None:
+            return "a recorded search"
+        if marks := fork_marks([self.run]):
+            return f"a fork, with {marks[-1]['text']} after {self.run.unit} {marks[-1]['step']:,}"
+        knob = self.slider(0)
+        weight = f"{knob['name']} = {knob['value']:g}, " if knob else ""
+        return f"rule {self.run.settings.rule}, {weight}seed {self.run.settings.seed}"
+
+    def slider(self, step: int) -> Frame | None:
+        """The setting that is most worth forking on."""
+        settings = self.run and self.run.settings_after(step)
+        return (
+            slider("c", settings.c, 0, 4, 0.05) if settings and settings.rule != "gumbel" else None
+        )
+
+    def sentence(self, shown: Shown, phase: int | None = None) -> str:
+        """What happened in this step, or in one phase of it."""
+        return tree_words.narrate(shown.before, shown.after, shown.lit, phase)
+
+    def standing(self, tree: Tree) -> str:
+        """How far the search has got."""
+        return tree_words.standing(tree)
+
+    def why(self, tree: Tree, node: int, choice: Choice | None, passed: bool) -> str:
+        """The side panel's sentence."""
+        return tree_words.why(tree, node, choice, passed)
+
+    def usual_focus(self, shown: Shown) -> int:
+        """The node for the side panel, when none is selected."""
+        return shown.tree.root
+
+    def report(self, shown: Shown) -> Frame | None:
+        """Lines of text about this step, for under the tree."""
+        return None
 
     def nodes(self, shown: Shown, focus: int, *, unfold: bool = False) -> Frame:
         """The folded tree."""
@@ -141,7 +186,7 @@ class TreeParts:
         when = f"simulation {step:,}" if passed else "the next visit"
         return {
             "facts": facts,
-            "why": tree_words.why(known, node, choice, passed),
+            "why": self.why(known, node, choice, passed),
             "bars": choice and bars_frame(choice),
             "when": when if trace.has_history else "the end",
             "children": [children.get(action) for action in trace.names(node)],

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from labkit.core.errors import InputError
 from labkit.core.run import Run
-from labkit.search import MCTS, Diagnosis, Trace, diagnose
+from labkit.prover.trace import ProofTrace
+from labkit.search import Diagnosis, Trace, diagnose
 from labkit.search.breakpoints import Condition, check_condition
 from labkit.search.trace import trace_of
-from labkit.views import tree_words
 from labkit.views.breaks import Breaks
-from labkit.views.scene import Frame, Scene, fork_marks, slider
+from labkit.views.proof_parts import ProofParts
+from labkit.views.scene import Frame, Scene, fork_marks
 from labkit.views.tree_parts import Shown, TreeParts
 from labkit.views.tree_words import BACK_UP, EVALUATE, EXPAND, PHASES, SELECT
 
@@ -20,15 +21,20 @@ if TYPE_CHECKING:
 _DIAGNOSIS_SECONDS = 10.0
 
 
+def parts_for(trace: Trace) -> TreeParts:
+    """What words and lays out this kind of search."""
+    return ProofParts(trace) if isinstance(trace, ProofTrace) else TreeParts(trace)
+
+
 class TreeScene(Scene):
     """A trace at one step and phase, with one node selected."""
 
     kind = "tree"
-    unit = "simulation"
 
-    def __init__(self, source: MCTS | Trace, diagnosis: Diagnosis | None = None) -> None:
+    def __init__(self, source: Any, diagnosis: Diagnosis | None = None) -> None:
         self._original = trace_of(source, "The tree debugger")
-        self._parts, self.breaks = TreeParts(self._original), Breaks()
+        self._parts, self.breaks = parts_for(self._original), Breaks()
+        self.unit = self._original.unit
         self._by_phase, self._phase = False, BACK_UP
         self._selected: int | None = None
         self.diagnosis = diagnosis
@@ -43,7 +49,7 @@ class TreeScene(Scene):
     @property
     def runs(self) -> list[Run[Any, Any]]:
         """The search or its fork, if it is labkit's own."""
-        return [self.trace.run] if self.trace.run else []
+        return [self._parts.run] if self._parts.run else []
 
     @property
     def length(self) -> int:
@@ -146,8 +152,8 @@ class TreeScene(Scene):
 
     def on_fork(self, name: str, value: Any) -> None:
         """Go on from the step on screen, in a copy with one setting changed."""
-        if search := self.trace.run:
-            self._switch(search.fork(at=self.step, **{name: value}).trace)
+        if search := self._parts.run:
+            self._switch(trace_of(search.fork(at=self.step, **{name: value}), "A fork"))
 
     def on_restrict(self, node: int, force: bool) -> None:
         """Fork with the root move that leads to `node` forced, or excluded as well."""
@@ -178,17 +184,18 @@ class TreeScene(Scene):
             step = self.step
             shown = Shown.at(trace, step, self._phase)
             focus, phase = self._focus(shown), self._phase if self._by_phase else None
-            side, settings = parts.side(shown, focus), search and search.settings_after(step)
-            has_c = settings and settings.rule != "gumbel"
+            side = parts.side(shown, focus)
             return {
                 "step": step,
                 "phases": PHASES if search else None,
                 "phase": self._phase,
                 "by_phase": self._by_phase,
-                "sentence": tree_words.narrate(shown.before, shown.after, shown.lit, phase),
+                "sentence": parts.sentence(shown, phase),
+                "look": parts.look,
+                "report": parts.report(shown),
                 "caveat": " ".join(trace.caveats),
                 "marks": fork_marks(self.runs),
-                "slider": slider("c", settings.c, 0, 4, 0.05) if settings and has_c else None,
+                "slider": parts.slider(step),
                 "forked": trace is not self._original,
                 "can_restrict": bool(search) and side["parent"] == shown.after.root,
                 "breaks": self.breaks.frame(trace, step) if trace.has_history else None,
@@ -206,7 +213,7 @@ class TreeScene(Scene):
             return self._selected if just_born else shown.ancestry(self._selected)[-1]
         if lit and self._phase in (EXPAND, EVALUATE):
             return lit[-2] if self._phase == EXPAND else lit[-1]
-        return shown.tree.root
+        return self._parts.usual_focus(shown)
 
     def _findings(self) -> Frame | None:
         if self.diagnosis is None:
@@ -219,4 +226,4 @@ class TreeScene(Scene):
         """The tree, the selection and the curves in matplotlib."""
         from labkit.views.figures import tree_figure
 
-        return tree_figure(self.frame())
+        return tree_figure(self.frame(), self.unit)

@@ -36,7 +36,7 @@ _FRAME_SECONDS = 1 / 30
 # heard. After so many frames without a word they slow to two a second, and then they stop.
 _SLOW_AFTER, _STOP_AFTER = 30, 300
 _PAUSING = {"pause", "step", "back", "seek", "fork", "unfork", "leave", "move", "restart"}
-_PAUSING |= {"hit", "diagnose", "finding", "restrict", "parting"}
+_PAUSING |= {"hit", "diagnose", "finding", "restrict", "parting", "tactic", "pick"}
 _NAVIGATING = {"hello", "play", "pause", "step", "back", "seek", "speed", "download"}
 _PICTURES = ("png", "svg", "pdf")
 

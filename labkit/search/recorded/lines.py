@@ -1,12 +1,12 @@
 """The four kinds of line in a trace file, and how one is checked."""
 
-import json
 import math
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from labkit.core.errors import InputError, brief, suggest
+from labkit.core.text import parse_json
 from labkit.search.recorded.recording import Stray
 
 VERSION = 1
@@ -95,15 +95,7 @@ _KINDS: dict[str, type[Line]] = {
 
 def parse(text: str) -> Line:
     """One line of a file, or an error that says what is wrong with it."""
-    try:
-        data = json.loads(text)
-    except json.JSONDecodeError as error:
-        cut = "" if text.endswith("\n") else " The file may have been cut short."
-        raise InputError(
-            f"it is not JSON ({error.msg.removesuffix(' at')} at column {error.colno}).{cut}"
-        ) from None
-    except (RecursionError, ValueError):
-        raise InputError("it is nested too deeply, or holds too long a number.") from None
+    data = parse_json(text)
     kind = next((_KINDS[key] for key in _KINDS if isinstance(data, dict) and key in data), None)
     if kind is None:
         raise InputError(f"a line is an object with one of the keys {', '.join(_KINDS)}.")

@@ -51,7 +51,10 @@ export function barRows(bars, width, height, pick) {
   /** @type {Frame[]} */
   const options = bars.options;
   const row = Math.max(ROW, Math.min(26, (height - HEAD - 1) / options.length));
-  const letters = Math.min(11, Math.max(4, ...options.map((option) => option.name.length)));
+  const letters = Math.min(
+    width > 380 ? 20 : 11,
+    Math.max(4, ...options.map((option) => option.name.length)),
+  );
   const visitsAt = 6.6 * letters + 40;
   const priorAt = visitsAt + (bars.priors ? 36 : 0);
   const [left, right] = [
@@ -118,8 +121,8 @@ export function barRows(bars, width, height, pick) {
   return svg(
     "svg",
     { width, height: bottom },
-    svg("text", { class: "lk-tick", x: 3, y: 8 }, "move"),
-    svg("text", { class: "lk-tick lk-end", x: visitsAt, y: 8 }, "visits"),
+    svg("text", { class: "lk-tick", x: 3, y: 8 }, bars.heads[0]),
+    svg("text", { class: "lk-tick lk-end", x: visitsAt, y: 8 }, bars.heads[1]),
     bars.priors && svg("text", { class: "lk-tick lk-end", x: priorAt, y: 8 }, "prior"),
     svg("text", { class: "lk-tick lk-end", x: width - 3, y: 8 }, "score"),
     ...ticks(low, high, 4)

@@ -12,6 +12,9 @@ const ICONS = {
   pause: "M3.5 2.5h3v11h-3zM9.5 2.5h3v11h-3z",
 };
 
+/** @type {Record<string, string>} */
+const ABOVE = { training: "training", dashboard: "the table" };
+
 /** @param {string} path */
 const icon = (path) => svg("svg", { viewBox: "0 0 16 16" }, svg("path", { d: path }));
 
@@ -84,7 +87,7 @@ export function transport(send, scrub) {
     setPlaying(frame.playing);
     save.hidden = Boolean(frame.offline);
     leave.hidden = !frame.above;
-    put(leave, frame.above === "training" ? "Back to training" : "Back to the board");
+    put(leave, `Back to ${ABOVE[frame.above] ?? "the board"}`);
     // Not `disabled`: a button that is disabled while it has the focus swallows the arrow keys.
     start.ariaDisabled = back.ariaDisabled = String(frame.step === 0);
     step.ariaDisabled = String(frame.at_end);

@@ -41,9 +41,10 @@ export function breakControls(send) {
   );
   return {
     element,
-    draw({ breaks }) {
+    draw({ breaks, look }) {
       element.hidden = !breaks;
       if (!breaks) return;
+      put(options[1], look?.best ?? KINDS.best);
       const own = options[options.length - 1];
       put(own, breaks.own).hidden = !breaks.own;
       kind.value = breaks.kind;

@@ -4,6 +4,7 @@ import { banditScene } from "./bandit.js";
 import { boardScene } from "./board.js";
 import { compareScene } from "./compare.js";
 import { transport } from "./controls.js";
+import { dashboardScene } from "./dashboard.js";
 import { html, put } from "./dom.js";
 import { followScene } from "./follow.js";
 import { neatScene } from "./neat.js";
@@ -23,9 +24,15 @@ const SCENES = {
   training: trainingScene,
   follow: followScene,
   neat: neatScene,
+  dashboard: dashboardScene,
 };
 /** @type {Record<string, string>} */
-const WAITING = { diagnose: "Diagnosing…", download: "Drawing the figure…", hit: "Looking…" };
+const WAITING = {
+  diagnose: "Diagnosing…",
+  download: "Drawing the figure…",
+  hit: "Looking…",
+  tactic: "Lean is checking…",
+};
 const KEPT_FRAMES = 300;
 const SEEN_EVERY = 10; // frames
 const SLOW = 150; // ms without an answer, after which kept frames stand in
@@ -140,7 +147,7 @@ function mount(model, parent) {
     };
     const ownKeys =
       event.target instanceof Element &&
-      event.target.matches("select, .lk-slider input, [type=number]");
+      event.target.matches("select, .lk-slider input, [type=number], [type=text]");
     if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
     event.stopPropagation(); // or JupyterLab takes the key
     if (ownKeys) return;

@@ -1,6 +1,7 @@
 // A folded search tree, as discs and edges.
 
 import { colour, svg, whole } from "./dom.js";
+import { drawPills } from "./pills.js";
 
 /** @import {Frame, Send} from "./dom.js" */
 
@@ -14,6 +15,7 @@ export const shade = (mean) =>
  * @param {Send} send
  */
 export function drawTree(tree, width, height, send) {
+  if (tree.solution) return drawPills(tree, width, height, send);
   /** @type {Frame[]} */
   const nodes = tree.nodes;
   const byId = new Map(nodes.map((node) => [node.id, node]));

@@ -59,10 +59,10 @@ function hits() {
 }
 
 function show() {
-  const { step, sentence } = frames[index];
+  const { step, sentence, report } = frames[index];
   const [tree, found] = [unpack(frames[index].tree), hits()];
   const root = tree.nodes[0].id;
-  let focus = selected ?? root;
+  let focus = selected ?? (data.frame.look ? tree.focus : root);
   while (focus !== root && (focus === null || focus < root || focus >= tree.size))
     focus = data.nodes[focus]?.parent ?? root;
   const [place, count] = [found.indexOf(step) + 1, whole(found.length)];
@@ -71,7 +71,7 @@ function show() {
     : `${count} hit${count === "1" ? "" : "s"}`;
   deliver({
     ...data.frame,
-    ...{ step, sentence, speed, epoch, playing: timer > 0, at_end: index === last },
+    ...{ step, sentence, report, speed, epoch, playing: timer > 0, at_end: index === last },
     tree: { ...tree, focus },
     side: sideOf(focus),
     curves: data.curves[root],

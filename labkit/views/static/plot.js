@@ -1,4 +1,5 @@
 // A line plot over the timeline, with labels at the ends of its lines. A click goes to that step.
+// One that names its own `axis` is no timeline.
 
 import { brief, clip, colour, html, key, put, scale, sizeOf, svg, ticks } from "./dom.js";
 
@@ -47,11 +48,17 @@ export function plot(send) {
     const [width, height] = sizeOf(area);
     const [left, right] = [36, width - Math.max(14, 8 + 8.4 * longest)];
     const [top, bottom] = [6, height - 28];
-    const last = Math.max(x[x.length - 1], x[0] + 1);
-    const across = scale(x[0], last, left, right);
+    const last = Math.max(x[x.length - 1], data.log ? 2 * x[0] : x[0] + 1);
+    const bend = data.log ? Math.log10 : Number;
+    const straight = scale(bend(x[0]), bend(last), left, right);
+    const across = (/** @type {number} */ value) => straight(bend(value));
+    const marks = data.log
+      ? ticks(bend(x[0]), bend(last), (right - left) / 55, 1).map((power) => 10 ** power)
+      : ticks(x[0], last, (right - left) / 55, 1);
     const up = scale(low, high, bottom, top);
     const stepAt = scale(left, right, x[0], last);
     const onpointerdown = (/** @type {PointerEvent} */ event) =>
+      !data.axis &&
       send("seek", { step: Math.round(stepAt(event.clientX - area.getBoundingClientRect().left)) });
     const now = across(Math.min(Math.max(frame.step, x[0]), last));
 
@@ -78,13 +85,13 @@ export function plot(send) {
           svg("text", { class: "lk-tick lk-end", x: left - 5, y: up(value) }, tick(value)),
         ],
       ),
-      ...ticks(x[0], last, (right - left) / 55, 1).map((value) =>
+      ...marks.map((value) =>
         svg("text", { class: "lk-tick lk-mid", x: across(value), y: bottom + 9 }, brief(value)),
       ),
       svg(
         "text",
         { class: "lk-tick lk-mid", x: (left + right) / 2, y: bottom + 21 },
-        `${frame.unit}s`,
+        data.axis ?? `${frame.unit}s`,
       ),
       ...lines.map(({ band, x: own = x, colour: paint }) => {
         const side = (/** @type {number} */ end) =>
@@ -108,14 +115,15 @@ export function plot(send) {
           stroke: colour(line.colour),
         });
       }),
-      svg("rect", {
-        class: "lk-future",
-        x: now,
-        y: 0,
-        width: Math.max(right - now + 1, 0),
-        height: Math.max(bottom + 2, 0),
-      }),
-      svg("line", { class: "lk-now", x1: now, x2: now, y1: 0, y2: bottom }),
+      !data.axis &&
+        svg("rect", {
+          class: "lk-future",
+          x: now,
+          y: 0,
+          width: Math.max(right - now + 1, 0),
+          height: Math.max(bottom + 2, 0),
+        }),
+      !data.axis && svg("line", { class: "lk-now", x1: now, x2: now, y1: 0, y2: bottom }),
       ...ends.map(({ line, y }) =>
         svg(
           "text",
@@ -144,7 +152,7 @@ export function plots(send) {
     draw(x, curves, frame) {
       while (parts.length < curves.length) parts.push(plot(send));
       put(element, ...parts.slice(0, curves.length).map((part) => part.element));
-      curves.forEach((data, index) => parts[index].draw(x, data, frame));
+      curves.forEach((data, index) => parts[index].draw(data.x ?? x, data, frame));
     },
   };
 }

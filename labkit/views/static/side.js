@@ -14,7 +14,8 @@ export function scoreRows(send) {
   function draw(side) {
     const { bars } = side;
     const kind = bars?.reconstructed ? "Reconstructed scores" : "Scores";
-    const words = `${kind} for player ${side.player ?? "?"} at ${side.when}`;
+    const whose = "player" in side ? ` for player ${side.player ?? "?"}` : "";
+    const words = `${kind}${whose} at ${side.when}`;
     const title = html("span", { class: "lk-title" }, words);
     const sum = bars?.terms.length > 1 && key(colour("ink"), "their sum", "lk-stroke");
     put(caption, ...(bars ? [title, ...termKeys(bars), sum] : []));
@@ -35,10 +36,27 @@ export function sidePanel(send) {
   const about = html("div", { class: "lk-about" }, board, why);
   /** @param {string} label @param {string} title @param {() => void} onpointerdown */
   const link = (label, title, onpointerdown) => html("a", { title, onpointerdown }, label);
+  const typed = html("input", {
+    type: "text",
+    class: "lk-typed",
+    "aria-label": "Tactic",
+    placeholder: "Type a tactic for this goal, and press Enter",
+    title: "\\< and \\> stand for ⟨ and ⟩",
+    spellcheck: "false",
+    "data-lm-suppress-shortcuts": "true",
+    onkeyup: (/** @type {KeyboardEvent} */ event) => {
+      if (event.key !== "Enter" || !typed.value.trim()) return;
+      const text = typed.value.replaceAll("\\<", "⟨").replaceAll("\\>", "⟩");
+      send("tactic", { text, node: focus });
+      typed.select();
+    },
+  });
+  let focus = 0;
   return {
-    element: html("div", { class: "lk-side" }, heading, about, ...scores.elements),
-    draw({ side, tree, can_restrict }) {
+    element: html("div", { class: "lk-side" }, heading, about, typed, ...scores.elements),
+    draw({ side, tree, can_restrict, can_type }) {
       const { bars, picture } = side;
+      [focus, typed.hidden] = [tree.focus, !can_type];
       const restrict = (/** @type {boolean} */ force) => () =>
         send("restrict", { node: tree.focus, force });
       put(

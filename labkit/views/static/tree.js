@@ -4,6 +4,7 @@ import { forkSlider, unforkButton } from "./controls.js";
 import { breakControls, findingList } from "./debug.js";
 import { colour, html, key, put, sizeOf, whole } from "./dom.js";
 import { drawTree, shade } from "./nodes.js";
+import { reportPanel, showDepth } from "./pills.js";
 import { plot } from "./plot.js";
 import { sidePanel } from "./side.js";
 
@@ -22,16 +23,16 @@ export function treeScene(send) {
   const canvas = html("div", { class: "lk-fill lk-scroll lk-tree" });
   const count = html("span", { class: "lk-count" });
   const gains = key(colour("band"), "a node's gain", "lk-outline");
-  const legend = html(
-    "div",
-    { class: "lk-legend" },
+  const legend = html("div", { class: "lk-legend" });
+  const gameKeys = [
     key(shade(0.8), "good for player 0", "lk-round"),
     key(shade(-0.8), "for player 1", "lk-round"),
     key(colour("paper"), "game over", "lk-outline"),
     key(colour("glow"), "path"),
     key(colour("edge"), "width: visits", "lk-wedge"),
     gains,
-  );
+  ];
+  const report = reportPanel();
   const [visits, values] = [plot(send), plot(send)];
   const side = sidePanel(send);
   const tools = html(
@@ -51,22 +52,34 @@ export function treeScene(send) {
     "Diagnose",
   );
   const probes = html("div", { class: "lk-tools" }, breaks.element, count, diagnose);
-  const below = [legend, plots, findings.element];
+  const below = [legend, plots, findings.element, report.element];
   const main = html("div", { class: "lk-main" }, tools, caveat, probes, canvas, ...below);
+  const element = html(
+    "div",
+    { class: "lk-scene" },
+    sentence,
+    html("div", { class: "lk-split" }, main, side.element),
+  );
+  let followed = "";
   return {
-    element: html(
-      "div",
-      { class: "lk-scene" },
-      sentence,
-      html("div", { class: "lk-split" }, main, side.element),
-    ),
+    element,
     draw(frame) {
+      const { look } = frame;
+      element.classList.toggle("lk-open", Boolean(look));
+      /** @type {(each: string[]) => HTMLElement} */
+      const ownKey = ([paint, label, shape]) => key(colour(paint), label, shape);
+      if (!legend.children.length) put(legend, ...(look?.keys.map(ownKey) ?? gameKeys));
+      if (look && slider.element.parentNode === tools) {
+        probes.append(slider.element, unfork.element);
+        legend.append(count);
+      }
+      report.draw(frame);
       put(sentence, frame.sentence);
       byPhase.checked = frame.by_phase;
       tools.hidden = !frame.phases;
       put(caveat, frame.caveat).hidden = !frame.caveat;
       gains.hidden = frame.tree.gains[0]?.to === undefined;
-      diagnose.hidden = Boolean(frame.offline);
+      diagnose.hidden = Boolean(frame.offline || look);
       diagnose.ariaPressed = String(Boolean(frame.findings));
       plots.hidden = !frame.curves || Boolean(frame.findings);
       breaks.draw(frame);
@@ -91,6 +104,9 @@ export function treeScene(send) {
       );
       count.title = `The rest are folded.${frame.offline ? "" : " Click a node to unfold it."}`;
       put(canvas, drawTree(frame.tree, ...sizeOf(canvas), send));
+      const place = `${frame.step} ${frame.tree.follow}`; // until it changes, the user may scroll
+      if (look && followed !== place) showDepth(canvas, frame.tree.follow);
+      followed = place;
       side.draw(frame);
       if (plots.hidden) return;
       visits.draw(frame.curves.x, frame.curves.visits, frame);

@@ -1,0 +1,220 @@
+"""Many theorems, each searched to a budget."""
+
+import dataclasses
+import math
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from labkit.core.errors import InputError, brief, suggest, whole_number
+from labkit.core.files import Saved
+from labkit.core.memory import Array
+from labkit.core.run import Run, as_columns
+from labkit.core.workers import Shards, Work, Workers, check_workers
+from labkit.prover.lean import Lean
+from labkit.prover.parts import Parts
+from labkit.prover.proposer import Proposer
+from labkit.prover.rmaxts import RMaxTS
+from labkit.prover.settings import SearchSettings
+from labkit.prover.theorem import Theorem, as_theorem
+
+
+class SetSettings(SearchSettings):
+    """A search's settings, and how many independent trees each theorem gets."""
+
+    budget: int = Field(default=128, ge=1)
+    trees: int = Field(default=1, ge=1, le=10_000)
+
+    def structural(self) -> set[str]:
+        """A pass rate is that of one method."""
+        return set(type(self).model_fields) - {"seed"}
+
+
+class Attempt(NamedTuple):
+    """One step: one tree for one theorem."""
+
+    step: int
+    theorem: int  # its place in the set, since names may repeat
+    name: str
+    tree: int
+    seed: int
+    proved: bool
+    samples: int  # until the proof, or the whole budget
+    proof: str
+    error: str  # Lean's, if the header or the statement is at fault
+
+
+def _search(
+    theorem: Theorem, lean: Lean, proposer: Proposer, settings: dict[str, Any]
+) -> Work[tuple[dict[str, Any], float]]:
+    try:
+        search = RMaxTS(theorem, lean, proposer=proposer, **settings)
+    except InputError as error:
+        return {"proved": False, "samples": 0, "proof": "", "error": str(error)}, 0.0
+    while not search.done:
+        yield search.run(seconds=0.03, progress=False).steps
+    found = {"proved": search.proof is not None, "samples": search.steps}
+    return found | {"proof": search.proof or "", "error": ""}, search.lean_seconds
+
+
+class TheoremSet(Run[SetSettings, Attempt]):
+    """RMaxTS on each of `theorems`. One step is one search, and all first trees come first.
+
+    `workers` is a number of processes or an Executor. Each of those keeps a Lean of its own.
+    """
+
+    kind = "theorem_set"
+    unit = "attempt"
+    _settings_model = SetSettings
+    _checkpoint_seconds = 1.0
+
+    def __init__(
+        self,
+        theorems: Iterable[Theorem | str] | Mapping[str, Theorem],
+        lean: Lean,
+        *,
+        proposer: Proposer | None = None,
+        workers: Workers = 1,
+        **settings: Any,
+    ) -> None:
+        given = Parts.check(lean, proposer)
+        super().__init__(given.suggests | settings)
+        listed = list(theorems.values()) if isinstance(theorems, Mapping) else theorems
+        if isinstance(listed, str) or not isinstance(listed, Iterable) or not (listed := [*listed]):
+            raise InputError(
+                f"Expected a list of theorems, as read_theorems(path) gives, not {brief(theorems)}."
+            )
+        self._begin([*map(as_theorem, listed)], given, workers)
+
+    def _begin(self, theorems: list[Theorem], given: Parts, workers: Workers) -> None:
+        self.theorems, self._parts, self._workers = tuple(theorems), given, check_workers(workers)
+        self._attempts: list[Attempt] = []
+        self._seconds: list[float] = []
+        self._shards: tuple[int, Shards[Any], Work[None]] | None = None  # from this step on
+        self._sample: int | None = None
+
+    @property
+    def steps(self) -> int:
+        """The number of searches finished."""
+        return len(self._attempts)
+
+    @property
+    def done(self) -> bool:
+        """Whether each theorem has had all its trees."""
+        return self.steps == len(self.theorems) * self._settings.trees
+
+    @property
+    def can_step(self) -> bool:
+        """False for a set that was loaded without its Lean or its proposer."""
+        return self._parts.whole
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        """Every step's record."""
+        return list(self._attempts)
+
+    @property
+    def lean_seconds(self) -> list[float]:
+        """The time that Lean spent on each attempt."""
+        return list(self._seconds)
+
+    def costs(self, *, seconds: bool = False, step: int | None = None) -> Array:
+        """For each theorem tried by `step`, the samples or Lean's seconds until its first proof.
+
+        A theorem's trees count one after another. With no proof the cost is infinite.
+        """
+        with self.lock:
+            attempts = self._attempts[:step]
+            tried = min(len(attempts), len(self.theorems))
+            spent, costs = np.zeros(tried), np.full(tried, math.inf)
+            for each, time in zip(attempts, self._seconds, strict=False):
+                spent[each.theorem] += time if seconds else each.samples
+                if each.proved:
+                    costs[each.theorem] = min(costs[each.theorem], spent[each.theorem])
+        return costs
+
+    def pass_rate(self, samples: int | None = None, *, seconds: float | None = None) -> float:
+        """The share of the theorems tried so far that was proved, within a budget if given."""
+        if not self.steps:
+            raise InputError("No theorem has been tried yet. Call run() first.")
+        within = np.isfinite(costs := self.costs())
+        if samples is not None:
+            within &= costs <= whole_number("samples", samples)
+        if seconds is not None:
+            within &= self.costs(seconds=True) <= seconds
+        return float(within.mean())
+
+    def search(self, theorem: int | str, tree: int = 0) -> RMaxTS:
+        """A new search, at step 0, that takes the course which the set's own takes."""
+        if isinstance(theorem, str):
+            if theorem not in (names := [each.name for each in self.theorems]):
+                raise InputError(f"There is no theorem {theorem!r}. {suggest(theorem, names)}")
+            theorem = names.index(theorem)
+        index = whole_number("theorem", theorem, 0, len(self.theorems) - 1)
+        step = whole_number("tree", tree, 0, self._settings.trees - 1) * len(self.theorems) + index
+        lean, proposer = self._parts.at_hand()
+        return RMaxTS(self.theorems[index], lean, proposer=proposer, **self._settings_of(step))
+
+    def _settings_of(self, step: int) -> dict[str, Any]:
+        settings = self.settings_after(step).model_dump()
+        tree, trees = step // len(self.theorems), settings.pop("trees")
+        return settings | {"seed": (settings["seed"] * trees + tree) % 2**62}
+
+    def _advance(self, limit: int) -> None:
+        size = len(self.theorems)
+        if self._shards is None:
+            jobs = [
+                partial(
+                    _search, self.theorems[s % size], *self._parts.at_hand(), self._settings_of(s)
+                )
+                for s in range(self.steps, size * self._settings.trees)
+            ]
+            shards = Shards(jobs, self._workers)
+            self._shards = self.steps, shards, shards.work()
+        first, shards, work = self._shards
+        try:
+            self._sample = None if self.steps - first in shards.results else next(work, None)
+        except BaseException:
+            self._shards = None
+            raise
+        if result := shards.results.get(self.steps - first):
+            (tree, index), seed = divmod(self.steps, size), self._settings_of(self.steps)["seed"]
+            name = self.theorems[index].name
+            self._attempts.append(Attempt(self.steps + 1, index, name, tree, seed, **result[0]))
+            self._seconds.append(result[1])
+            if result[0]["error"] and sum(bool(each.error) for each in self._attempts) == 1:
+                words = "Theorems that Lean cannot read count as unproved. See history['error']."
+                warnings.warn(f"{words} {result[0]['error']}", stacklevel=3)
+
+    def _activity(self) -> str:
+        proved = len({each.theorem for each in self._attempts if each.proved})
+        return f"{proved} proved" + f", sample {self._sample}" * bool(self._sample)
+
+    def _record(self) -> Attempt:
+        return self._attempts[-1]
+
+    def _columns(self) -> dict[str, Array]:
+        return as_columns(Attempt, self._attempts)
+
+    def _code(self) -> dict[str, Any]:
+        return self._parts.code() | {"workers": self._workers}
+
+    def _dump(self) -> Saved:
+        saved = Saved({"proposer": self._parts.to_data()}, {"seconds": np.array(self._seconds)})
+        saved.put_json("theorems", [dataclasses.asdict(each) for each in self.theorems])
+        saved.put_json("attempts", [each._asdict() for each in self._attempts])
+        return saved
+
+    def _restore(self, saved: Saved, code: dict[str, Any]) -> None:
+        theorems = [Theorem(**each) for each in saved.json("theorems")]
+        self._begin(theorems, Parts.restore(saved.data["proposer"], code), code.get("workers", 1))
+        self._attempts = [Attempt(**each) for each in saved.json("attempts")]
+        self._seconds = saved.arrays["seconds"].tolist()
+
+    def __repr__(self) -> str:
+        costs = self.costs()
+        return f"{super().__repr__()[:-1]}: {np.isfinite(costs).sum()} of {len(costs)} proved>"

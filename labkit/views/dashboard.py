@@ -1,0 +1,42 @@
+"""What the scenes of plots beside a table share."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from labkit.core.errors import InputError, brief
+from labkit.core.run import Run
+from labkit.views.scene import Scene
+
+if TYPE_CHECKING:
+    from labkit.views.figures import Figure
+
+LINES = ("line0", "line1", "line2", "line3", "line4", "explore", "player1", "muted")
+
+
+class Dashboard(Scene):
+    """Its frame has a `sentence`, `curves` and a `table`. A cell's `pick` goes to `on_pick`."""
+
+    kind = "dashboard"
+    frame_seconds = 0.1
+
+    def figure(self) -> "Figure":
+        """The plots in matplotlib."""
+        from labkit.views.figures import dashboard_figure
+
+        return dashboard_figure(self.frame() | {"step": self.step}, self.unit)
+
+
+def name_runs(runs: Sequence[Run[Any, Any]], names: Sequence[str] | None, usual: str) -> list[str]:
+    """The names given, or else each run's settings where they differ from the first's."""
+    if len(runs) > len(LINES):
+        raise InputError(f"Up to {len(LINES)} runs can be shown side by side, not {len(runs)}.")
+    if names is not None:
+        if isinstance(names, str) or len(names) != len(runs):
+            raise InputError(f"names must be a list of {len(runs)}, not {brief(names)}.")
+        return [*map(str, names)]
+    first, *_ = settings = [run.settings.model_dump() for run in runs]
+    return [
+        ", ".join(v if isinstance(v, str) else f"{k}={v}" for k, v in own.items() if v != first[k])
+        or str(first[usual])
+        for own in settings
+    ]
