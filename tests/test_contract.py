@@ -161,7 +161,8 @@ def test_an_unchanged_fork_goes_the_same_way(case):
 
 
 def test_structural_settings_refuse_to_change(case):
-    assert bool(case.fixed) == bool((run := start(case)).settings.structural())
+    run = start(case)
+    assert bool(case.fixed) == bool(run.settings.structural())
     for name, value in case.fixed.items():
         with pytest.raises(labkit.LabkitError, match=f"cannot change {name}"):
             run.fork(**{name: value})

@@ -18,7 +18,7 @@ structure Request where
   heartbeats : Nat
   /-- Keywords that the proof may not use. -/
   refusedWords : Array String
-  /-- Beginnings of names that it may not use, in any component. -/
+  /-- Names that it may not use, in any component. -/
   refusedNames : Array String
   /-- Beginnings of the options that it may set. -/
   allowedOptions : Array String
@@ -62,16 +62,24 @@ def loadHeader (cache : IO.Ref Cache) (header : String) : IO Command.State := do
 
 /-! ## What a proof may not say -/
 
+/-- A tactic's option that asks for native code, or a `config` whose fields cannot be read off. -/
+def hidesNativeCode (stx : Syntax) : Bool :=
+  let isPlain (value : Syntax) := value.isOfKind ``Parser.Term.structInst && value[1].isNone
+  let mentions := (stx.find? fun part => part.getId.componentsRev.head? == some `native).isSome
+  stx.isOfKind ``Parser.Tactic.configItem &&
+    (mentions || stx[0][1].getId == `config && !isPlain stx[0][3])
+
 partial def refusal (request : Request) (stx : Syntax) : Option Syntax :=
   let inProof := request.proofStart ≤ startOf stx && startOf stx < request.proofEnd
-  let begins (name : String) (starts : Array String) := starts.any (name.startsWith ·)
   match stx with
   | .atom _ word => if inProof && request.refusedWords.contains word then stx else none
   | .ident _ _ name _ =>
-    if inProof && name.components.any (begins ·.getString! request.refusedNames) then stx else none
+    let isRefused (part : Name) := request.refusedNames.contains (part.toString false)
+    if inProof && name.components.any isRefused then stx else none
   | .node _ _ parts =>
-    if inProof && stx[0].isToken "set_option"
-        && !begins (stx[1].getId.toString false) request.allowedOptions then stx[1]
+    let isAllowed := request.allowedOptions.any ((stx[1].getId.toString false).startsWith ·)
+    if inProof && stx[0].isToken "set_option" && !isAllowed then stx[1]
+    else if inProof && hidesNativeCode stx then stx
     else parts.findSome? (refusal request)
   | .missing => none
 
@@ -154,6 +162,7 @@ def check (header : Command.State) (request : Request) : IO Json := do
   let elaborate := (withLogging (Command.elabCommand command) context).run state
   let (_, state) ← elaborate.toIO fun _ => IO.userError "Lean was interrupted"
   let trailing := position.pos.byteIdx < request.proofEnd && !log.hasErrors
+  let unparsed := log.toList.length
   let mut log := log ++ state.messages
   let used ← if log.hasErrors then pure none else axioms command header.env state.env
   if !log.hasErrors && !trailing && !input.atEnd position.pos then
@@ -161,6 +170,7 @@ def check (header : Command.State) (request : Request) : IO Json := do
     log := log ++ tailer.commandState.messages
   return json% {
     messages: $(← log.toList.mapM (describe input.fileMap)),
+    unparsed: $unparsed,
     tactics: $(← tactics state),
     axioms: $used,
     trailing: $(if trailing then some position.pos.byteIdx else none)

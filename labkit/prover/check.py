@@ -14,13 +14,13 @@ _REFUSALS = {
     "refusedWords": """native_decide bv_decide bv_decide? bv_check run_tac by_elab unsafe @[ idbg
         include_str eval% run_conv polyrith plausible slim_check #eval #guard #leansearch #loogle
         #search #statesearch #moogle""".split(),  # noqa: SIM905
-    "refusedNames": """native unsafe ofReduceBool ofReduceNat reduceBool reduceNat trustCompiler
-        toIO toBaseIO""".split(),  # noqa: SIM905
+    "refusedNames": """IO EIO BaseIO EST Void unsafeIO unsafeEIO unsafeBaseIO unsafeCast ofReduceBool
+        ofReduceNat reduceBool reduceNat trustCompiler""".split(),  # noqa: SIM905
     "allowedOptions": """maxRecDepth maxHeartbeats exponentiation. linter. pp.
         synthInstance.""".split(),  # noqa: SIM905
 }
 _REST = re.compile(r" *\n")
-_SORRY = re.compile(r"(?<![\w.'!?])(sorry|admit|stop|sorryAx)(?![\w'!?])")
+_SORRY = re.compile(r"(?<![\w.'!?])(sorry|sorryAx)(?![\w'!?])")
 
 
 class Message(NamedTuple):
@@ -102,7 +102,14 @@ class Reply:
         return Message(line - self._code.count("\n", 0, self._start), column, text)
 
     def _messages(self, severity: str) -> tuple[Message, ...]:
-        said = sorted(self._said, key=lambda each: (_is_unsolved(each), each["start"]))
+        """Causes first: what Lean makes of a statement that it could not parse is mere noise."""
+        syntax = self._said[: self._answer["unparsed"]]
+
+        def rank(said: dict[str, Any]) -> tuple[bool, bool, int]:
+            noise = bool(syntax) and said["start"] < 0 and said not in syntax
+            return _is_unsolved(said), noise, said["start"]
+
+        said = sorted(self._said, key=rank)
         return tuple(
             self._message(m["start"], m["text"]) for m in said if m["severity"] == severity
         )
@@ -126,6 +133,9 @@ class Reply:
             errors += (self._message(self._place(trailing), words),)
         if errors:
             why = describe(errors[0])
+            why += "\nA proof's lines should be indented." * (
+                self._bare[:1].isalpha() and not self._tactics
+            )
         elif "sorryAx" in foreign:
             why = "It uses sorry" + (f", on line {sorries[0].line}." if sorries else ".")
         elif foreign:
@@ -184,14 +194,20 @@ class Reply:
             ):
                 goal = "\n\n".join(tactic["goals"]) or NO_GOALS
                 line = self._bare[self._proof.rfind("\n", 0, stop) + 1 : stop].strip()
-                segments.append(
-                    Segment(rest.end(), goal, line_and_column(self._proof, first)[1], line)
-                )
+                segments.append(Segment(rest.end(), goal, self._indent(first, stop, goal), line))
                 first = len(self._proof)
         if complete and not (segments and segments[-1].goal == NO_GOALS):
             segments = [each for each in segments if each.end < len(self._proof)]
             segments.append(Segment(len(self._proof), NO_GOALS, 2, self._bare.strip()[-40:]))
         return tuple(segments)
+
+    def _indent(self, start: int, stop: int, goal: str) -> int:
+        """After a finished case or `calc` step, the next begins where that one did."""
+        column = line_and_column(self._proof, start)[1]
+        cases = (
+            re.findall(r"^( *)[|_] ", self._bare[:stop], re.MULTILINE) if goal == NO_GOALS else []
+        )
+        return min(len(cases[-1]), column) if cases else column
 
 
 def _is_unsolved(message: dict[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """Samples in flight: one thread asks the proposer, while Lean's workers check what it gave."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
@@ -13,13 +14,14 @@ from labkit.prover.records import Draw
 from labkit.prover.source import clean
 from labkit.prover.theorem import Theorem
 
+_CASES = re.compile(r"^ *(\||calc\b)", re.MULTILINE)  # what may go on after a finished block
 _WAIT = 0.02  # seconds
 
 
 def verify(lean: Lean, theorem: Theorem, proof: str, heartbeats: int) -> Check:
     """Check a sample. If no goals are left at its cut, the part before is checked as a whole proof.
 
-    If that is none, "no goals" was only an inner block's, and makes no leaf.
+    "No goals" may be only an inner block's. It makes no leaf from which nothing could follow.
     """
     check = lean.check(theorem, proof, heartbeats=heartbeats)
     segments = list(check.segments)
@@ -28,7 +30,11 @@ def verify(lean: Lean, theorem: Theorem, proof: str, heartbeats: int) -> Check:
     if check.complete or not segments or segments[-1].goal != NO_GOALS:
         return check
     again = lean.check(theorem, check.proof[: segments[-1].end], heartbeats=heartbeats)
-    verdict = again or dataclasses.replace(check, segments=tuple(segments[:-1]))
+    if again.kept == again.proof and not again.passed:  # these are the goals around the block
+        segments = list(again.segments)
+    elif again.passed or not _CASES.search(again.proof):
+        segments.pop()
+    verdict = again or dataclasses.replace(check, segments=tuple(segments))
     return dataclasses.replace(verdict, seconds=check.seconds + again.seconds)
 
 

@@ -1,12 +1,12 @@
 """Proposers that are language models: one in this process, or one behind a server."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
 
 from pydantic import Field
 
@@ -132,7 +132,7 @@ class ServedModel:
 
     def __init__(self, url: str, model: str, *, prompt: Any = None, **settings: Any) -> None:
         self._settings = _Serving.check("ServedModel", settings, ["prompt"])
-        if not isinstance(url, str) or urlsplit(url).scheme not in ("http", "https"):
+        if not isinstance(url, str) or not re.match(r"https?://(\w|\[[\w:]+\])", url):
             raise InputError(f'url must be like "http://localhost:8000/v1", not {brief(url)}.')
         self.url, self.model = url.rstrip("/").removesuffix("/completions"), str(model)
         self.prompt = _check_prompt(prompt)

@@ -236,9 +236,9 @@ def _bad_header(theorem: Theorem, said: list[dict[str, Any]], project: Path | No
     return InputError(_quote(f"The header of {theorem.name}", theorem.header, message))
 
 
-def _bad_statement(theorem: Theorem, check: Check) -> LabkitError:
+def _bad_statement(theorem: Theorem, check: Check) -> InputError:
     if check.failure or not check.errors:
-        return LabkitError(f"Could not read the statement of {theorem.name}. {check.why}")
+        return InputError(f"Could not read the statement of {theorem.name}. {check.why}")
     lines = theorem.statement.count("\n")
     error = check.errors[0]._replace(line=min(check.errors[0].line + lines, lines))
     words = _quote(f"The statement of {theorem.name}", theorem.statement, error)

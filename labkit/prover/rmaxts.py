@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import random
+import re
 import textwrap
 from collections import Counter
 from itertools import groupby
@@ -18,7 +19,7 @@ from labkit.core.text import write_text
 from labkit.prover import parts
 from labkit.prover.check import Check, Segment
 from labkit.prover.flights import Flights, verify
-from labkit.prover.lean import Lean
+from labkit.prover.lean import HEARTBEATS, Lean
 from labkit.prover.proposer import Proposer, Request, state_comment
 from labkit.prover.records import Draw, Entry, Sample
 from labkit.prover.settings import SearchSettings
@@ -96,7 +97,15 @@ class RMaxTS(Run[SearchSettings, Sample]):
         """Write header, statement and proof as a file that plain `lean` accepts."""
         if (proof := self.proof) is None:
             raise InputError(f"{self!r} has no proof to save.")
-        write_text(path, self.theorem.source(proof))
+        theorem, needed = (
+            self.theorem,
+            self.settings_after(self._tree.log[-1].draw.after).heartbeats,
+        )
+        limit = max(needed, self._settings.heartbeats, HEARTBEATS)
+        if limit > HEARTBEATS or re.search(r"maxHeartbeats\s+[1-9]", theorem.header):
+            header = f"{theorem.header}set_option maxHeartbeats {limit}\n"
+            theorem = dataclasses.replace(theorem, header=header)
+        write_text(path, theorem.source(proof))
 
     def try_tactic(self, tactic: str, node: int = 0) -> Sample:
         """Take a step with your own lines at a node. The next samples start where they lead."""
@@ -118,6 +127,9 @@ class RMaxTS(Run[SearchSettings, Sample]):
     def fork(self, *, at: int | None = None, **settings: Any) -> Self:
         """An independent copy with some settings changed, or another `lean` or `proposer`."""
         given = self._parts.replaced(settings.pop("lean", None), settings.pop("proposer", None))
+        if given.suggests != self._parts.suggests:  # what suited the old proposer lapses
+            usual = SearchSettings().model_dump(include=set(self._parts.suggests))
+            settings = usual | given.suggests | settings
         twin = super().fork(at=at, **settings)
         twin._parts = given
         return twin

@@ -3,11 +3,12 @@
 import random
 import re
 import textwrap
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from labkit.core.errors import InputError, brief
+from labkit.core.errors import InputError, brief, suggest
 from labkit.prover import moves
 from labkit.prover.goals import Goal, parse_goals, rename
 from labkit.prover.proposer import Request
@@ -19,6 +20,11 @@ _KINDS = (
     moves.on_variables,
     moves.on_numbers,
     moves.on_library,
+)
+_TACTICS = frozenset(
+    """apply by_cases cases congr constructor contradiction decide exact exfalso false_or_by_contra
+    grind have induction intro left obtain omega rcases refine revert rfl right rw simp simp_all
+    solve_by_elim specialize split subst trivial unfold""".split()  # noqa: SIM905
 )
 _GUESSES = 3  # lines after the first tactic
 
@@ -40,6 +46,9 @@ class TacticSampler:
         self.exclude = tuple(listed)
         if not all(isinstance(name, str) for name in self.exclude):
             raise InputError(f'exclude lists tactics, as in ["grind"], not {brief(exclude)}.')
+        for name in set(self.exclude) - _TACTICS:
+            words = f"TacticSampler never proposes {name!r}. {suggest(name, _TACTICS)}"
+            warnings.warn(words, stacklevel=2)
 
     def propose(self, requests: Sequence[Request]) -> list[str]:
         """Lines for each request."""

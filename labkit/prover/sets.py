@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from functools import partial
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -145,6 +146,8 @@ class TheoremSet(Run[SetSettings, Attempt]):
         if samples is not None:
             within &= costs <= whole_number("samples", samples)
         if seconds is not None:
+            if not isinstance(seconds, Real):
+                raise InputError(f"seconds must be a number, not {brief(seconds)}.")
             within &= self.costs(seconds=True) <= seconds
         return float(within.mean())
 

@@ -67,9 +67,10 @@ class ProofTree:
         for entry in reversed(self.log):
             if entry.sample.step <= since:
                 break
-            if entry.draw.number < 0:
+            if entry.draw.number >= 0:
+                since = max(since, entry.draw.after)
+            elif entry.sample.kept:
                 return entry.reached
-            since = max(since, entry.draw.after)
         return None
 
     def arms(self, step: int, flying: Sequence[Draw] = ()) -> Arms:

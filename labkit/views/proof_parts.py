@@ -105,12 +105,13 @@ class ProofParts(OpenParts):
             texts["before"] += self.trace.resumed(sample.step)
             texts |= {"kept": sample.kept, "cut": sample.text[len(sample.kept) :]}
             said = _short(sample.message, _LONGEST) or "No error, no sorry and no extra axiom."
+        lines = [(kind, line) for kind, text in texts.items() for line in text.split("\n")[:-1]]
+        first = 1 - self.trace.search.theorem.statement.count("\n")
         return {
             "keys": [{"text": text, "kind": kind} for kind, text in keys.items()],
             "lines": [
-                {"text": line, "kind": kind}
-                for kind, text in texts.items()
-                for line in text.splitlines()[-200:]
+                {"text": f"{number:>2}{line}" if number > 0 else line, "kind": kind}
+                for number, (kind, line) in enumerate(lines[:500], first)
             ],
             "title": "Lean says",
             "message": said,
@@ -138,16 +139,23 @@ class ProofParts(OpenParts):
         """The arms as they stood when the sample was issued, or off its path, as they stand now."""
         trace, tree, passed = self.trace, shown.after, node in shown.lit
         choice = choice or trace.consider(node, tree.step + (not passed))
+        why, when = self.why(tree, node, choice, passed), "the next visit"
+        if passed:
+            when = f"the issue of sample {tree.step:,}"
+            # A leaf has one arm, so the choice that counted was made further up.
+            forks = [each for each in trace.explain(tree.step) if len(each.scores) > 1]
+            if choice and len(choice.scores) == 1 and forks:
+                choice, line = forks[-1], trace.route(trace.lineage(forks[-1].node))
+                when = f"“{_short(line[-1], 30)}”" if line else "the root"
+                why = f"This goal had no child. At {when}, it c{self.why(tree, node, choice, True)[1:]}"
         bars = choice and bars_frame(choice, ("arm", "N"))
         for term in bars["terms"] if bars else ():
             term["label"] = _LABELS.get(term["name"], term["label"])
         ways = len(trace.prefixes(node, tree.step))
         return {
             "facts": self._facts(tree, node) + f"; {ways} prefixes lead here" * (ways > 1),
-            "why": self.why(tree, node, choice, passed),
+            "why": why,
             "bars": bars,
-            "when": f"the issue of sample {tree.step:,}" if passed else "the next visit",
-            "children": [trace.children(node).get(each) for each in choice.scores]
-            if choice
-            else [],
+            "when": when,
+            "children": [*map(trace.children(choice.node).get, choice.scores)] if choice else [],
         }

@@ -57,6 +57,9 @@ def test_no_proof_by_itself(lean, proof):
         "native_decide",
         "decide +native",
         "decide (config := { native := true })",
+        "decide (config := ⟨false, true, true, false⟩)",
+        "decide (config := { (⟨false, true, true, false⟩ : _) with kernel := false })",
+        "simp (maxSteps := match WRITE (Void.mk sorry) with | _ => 9)",
         "exact Lean.ofReduceBool _ _ rfl",
         "set_option debug.skipKernelTC true in decide",
         "run_tac WRITE",
@@ -74,6 +77,14 @@ def test_ways_to_run_code_are_refused_and_the_lines_above_kept(lean, line, tmp_p
     )
     assert not check.complete and "Line 2: labkit refuses" in check.why
     assert check.kept == "  constructor\n" and not (tmp_path / "written").exists()
+
+
+def test_innocent_names_and_options_are_not_refused(lean):
+    theorem = Theorem(
+        "theorem t (native : Nat) : unsafeState native", "def unsafeState n := n < n + 1"
+    )
+    proof = "  have stop := native\n  simp (config := { decide := true }) [unsafeState]"
+    assert lean.check(theorem, proof).complete
 
 
 def test_a_native_axiom_is_caught_where_no_word_gives_it_away(lean):
@@ -126,15 +137,23 @@ def test_segments_by_hand(lean, proof, cuts):
     assert found == cuts
 
 
-def test_an_inner_blocks_no_goals_makes_no_leaf(lean):
+def test_no_goals_may_be_an_inner_blocks(lean):
     proof = "  intro h\n  cases h with\n  | intro a b =>\n    exact ⟨b, a⟩\n    done\n    rfl\n"
     assert verify(lean, SWAP, proof, 5000).proof.endswith("exact ⟨b, a⟩\n")
     proof = "  intro h\n  have k : p := by\n    exact h.1\n    rfl\n"
-    assert verify(lean, SWAP, proof, 5000).kept == "  intro h\n"
+    assert verify(lean, SWAP, proof, 5000).segments[-1].goal.endswith("k : p\n⊢ q ∧ p")
+    proof = "  induction n with\n  | zero => rfl\n  | succ n ih => exact bad\n"
+    (case,) = verify(lean, Theorem("theorem t (n : Nat) : 0 + n = n"), proof, 5000).segments
+    assert (case.goal, case.indent) == ("no goals", 2)
+    cheat = Theorem("theorem t : False", "axiom no : False")
+    assert not verify(lean, cheat, "  exact no\n", 5000).segments
 
 
 def test_a_saved_proof_is_accepted_by_plain_lean(lean, tmp_path):
-    theorem = Theorem("lemma t (n : Nat) : f n = n + n :=", "def f (n : Nat) := 2 * n -- é")
+    theorem = Theorem(
+        "lemma t (n : Nat) : f n = n + n :=",
+        "def f (n : Nat) := 2 * n -- é\nset_option maxHeartbeats 5",
+    )
     RMaxTS(theorem, lean).run(64).save_proof(file := tmp_path / "My proof.lean")
     with file.open("a", encoding="utf-8") as more:
         more.write("#print axioms t\n")
@@ -153,7 +172,7 @@ def test_a_saved_proof_is_accepted_by_plain_lean(lean, tmp_path):
         (Theorem("theorem t : True", "import Mathlib"), r"imports Mathlib, which is not installed"),
         (Theorem("theorem t (x : ℝ) : x = x"), r"ℝ is Mathlib's"),
         (Theorem("def f := 1\ntheorem t : f = 1"), r"Definitions go in header="),
-        (Theorem("theorem t : (True"), r"statement of t, line 1"),
+        (Theorem("theorem t : (True"), r"statement of t, line 1: unexpected token ':='"),
     ],
 )
 def test_bad_theorems_get_leans_message(lean, theorem, words):

@@ -28,7 +28,8 @@ def test_prompts_by_hand():
     examples = [Theorem(f"theorem {name} : 1 = 1", proof="  rfl\n") for name in "tu"]
     assert Prompt(instruction="Go on:", examples=examples)(REQUEST) == (
         "Go on:\n\n```lean4\ntheorem u : 1 = 1 := by\n  rfl\n```\n\n"
-        "Go on:\n\n```lean4\nopen Nat\n/-- Easy. -/\ntheorem t : True := by\n  skip\n  /- state -/\n"
+        "Go on:\n\n```lean4\nopen Nat\n/-- Easy. -/\ntheorem t : True := by\n"
+        "  skip\n  /- state -/\n"
     )
     assert "comment" in Prompt("cot")(REQUEST) and "comment" not in Prompt("non-cot")(REQUEST)
 

@@ -120,9 +120,15 @@ def test_a_typed_tactic_leads_the_search(lean):
     assert search.try_tactic("nonsense").outcome == "nothing"
     typed = search.try_tactic("refine ⟨n * n, ?_⟩")
     assert typed.added == 1 and "by hand" in search.trace.explain(typed.step)[0].why
+    search.try_tactic("typo")
     assert search.run(16).proof.startswith("  refine ⟨n * n, ?_⟩\n")
     with pytest.raises(LabkitError, match="is proved"):
         search.try_tactic("rfl")
+
+
+def test_another_proposer_brings_its_own_defaults(lean):
+    fork = RMaxTS(OPEN, lean).fork(proposer=Scripted("rfl"), in_flight=2)
+    assert (fork.settings.heartbeats, fork.settings.in_flight) == (200_000, 2)
 
 
 def test_a_search_stops_at_its_proof_or_its_budget(lean):

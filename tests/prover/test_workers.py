@@ -57,7 +57,10 @@ def test_a_loop_is_stopped_by_heartbeats_whatever_the_header_says(lean):
 def test_no_worker_outlives_a_killed_kernel(lean):
     code = f"""
 from labkit.prover import Lean
-lean = Lean(); lean.goal({TRUE!r}); print(*lean.pids, flush=True); lean.check({TRUE!r}, " sleep 90000")
+lean = Lean()
+lean.goal({TRUE!r})
+print(*lean.pids, flush=True)
+lean.check({TRUE!r}, " sleep 90000")
 """
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as kernel:
         pid = int(kernel.stdout.readline())

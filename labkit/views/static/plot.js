@@ -17,6 +17,12 @@ import { brief, clip, colour, html, key, put, scale, sizeOf, svg, ticks } from "
 
 const LINE_HEIGHT = 12;
 
+/** Powers of ten, and in a short range their doubles and halves. @param {number} low @param {number} high */
+const logTicks = (low, high) =>
+  ticks(Math.floor(Math.log10(low)), Math.log10(high), 6, 1)
+    .flatMap((power) => (high / low < 300 ? [1, 2, 5] : [1]).map((factor) => factor * 10 ** power))
+    .filter((value) => value >= 0.999 * low && value <= 1.001 * high);
+
 /**
  * @param {Send} send
  * @returns {{element: HTMLElement, draw: (x: number[], data: Frame, frame: Frame) => void}}
@@ -52,9 +58,7 @@ export function plot(send) {
     const bend = data.log ? Math.log10 : Number;
     const straight = scale(bend(x[0]), bend(last), left, right);
     const across = (/** @type {number} */ value) => straight(bend(value));
-    const marks = data.log
-      ? ticks(bend(x[0]), bend(last), (right - left) / 55, 1).map((power) => 10 ** power)
-      : ticks(x[0], last, (right - left) / 55, 1);
+    const marks = data.log ? logTicks(x[0], last) : ticks(x[0], last, (right - left) / 55, 1);
     const up = scale(low, high, bottom, top);
     const stepAt = scale(left, right, x[0], last);
     const onpointerdown = (/** @type {PointerEvent} */ event) =>
