@@ -33,6 +33,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.neat_quality
 	$(BIN)/python -m benchmarks.lean_speed
 	$(BIN)/python -m benchmarks.proving --exclude grind
+	$(BIN)/python -m benchmarks.model_checking
 
 bench-learning: .venv/has-dev
 	$(BIN)/python -m benchmarks.strength

@@ -24,8 +24,9 @@ dependencies:
   - pytorch-cpu=2.10
   - pyyaml>=6
   - safetensors>=0.4.3
+  - scipy>=1.11
   - sympy>=1.13
   - tqdm>=4.66
   - pip
   - pip:
-      - --editable .
+      - --editable .[maude]

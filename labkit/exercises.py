@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from labkit.core.errors import InputError, brief, suggest
 from labkit.games import DotsAndBoxes, solve
+from labkit.modelcheck import EightPuzzle
+from labkit.modelcheck.heuristics import as_cost
 from labkit.prover.arms import HERE, Arms
 from labkit.search import MCTS, Bandit, Moment, Option
 
@@ -179,6 +181,26 @@ def _largest_count(count: float) -> Verdict:
     return Verdict(False, "which N does N → 0.99 N + 1 leave as it is?")
 
 
+def _admissible(misplaced: Callable[[tuple[int, ...]], Any]) -> Verdict:
+    for moves in (0, 1, 9, 30):
+        tiles = EightPuzzle.shuffled(moves).initial()
+        if (given := misplaced(tiles)) in (None, ...):
+            return _UNANSWERED
+        if given != (wanted := sum(not home for home in EightPuzzle().features(tiles).values())):
+            return Verdict(
+                False, f"misplaced({tiles}) gave {given}, not {wanted}. The gap is no tile."
+            )
+    return Verdict(True, "a move mends at most one tile, so this is never too many.")
+
+
+def _steps_from_value(steps: float) -> Verdict:
+    if round(steps) == round(as_cost(0.6, 0.95)):
+        return Verdict(
+            True, "0.95 to the 10th is 0.6, and the step into the goal is not discounted."
+        )
+    return Verdict(False, "a goal that is d steps away is worth 0.95 ** (d - 1).")
+
+
 _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "bonus": _ucb1_bonus,
     "tune c": _tune_c,
@@ -192,6 +214,8 @@ _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "no hidden node": _no_hidden_node,
     "back up": _discounted_sums,
     "largest count": _largest_count,
+    "misplaced": _admissible,
+    "steps": _steps_from_value,
 }
 
 

@@ -12,9 +12,10 @@ import labkit
 from labkit.alphazero import AlphaZero
 from labkit.core.kinds import KINDS
 from labkit.games import ConnectFour, DotsAndBoxes
+from labkit.modelcheck import DQN, EightPuzzle, Maze, QLearning
 from labkit.neat import NEAT, Fitness, FunctionFit
 from labkit.prover import THEOREMS, RMaxTS, TacticSampler, TheoremSet
-from labkit.search import MCTS, Bandit, Forest
+from labkit.search import MCTS, Bandit, BestFirst, Forest
 from tests.toys import TINY, NetNim, Nim, jittery, same_history, scrambled
 
 
@@ -26,7 +27,7 @@ class Case(NamedTuple):
     steps: int = 60
 
 
-DOTS = DotsAndBoxes(2, 3)
+DOTS, PUZZLE = DotsAndBoxes(2, 3), EightPuzzle()
 NET = {"evaluator": scrambled(DOTS.num_actions)}
 PUCT, THOMPSON = {"rule": "puct"}, {"rule": "thompson"}
 CASES = {
@@ -83,6 +84,14 @@ CASES = {
         {"lean": None},
         steps=3,
     ),
+    "best first": Case(
+        lambda **k: BestFirst(order="mixed", **k),
+        {"seed": 9},
+        {"order": "bfs"},
+        {"model": PUZZLE, "heuristic": PUZZLE.distance},
+    ),
+    "q learning": Case(QLearning, {"alpha": 0.1}, {}, {"model": Maze("S..\n.#.\n..G")}, 12),
+    "dqn": Case(DQN, {"tau": 0.5}, {"hidden": (4,)}, {"model": Maze("S..\n.#.\n..G")}, 18),
     "ucb1": Case(lambda **k: Bandit(4, **k), {"c": 0.1}, THOMPSON),
     "discounted": Case(
         lambda **k: Bandit(4, rule="discounted", drift=0.05, **k), {"discount": 0.5}, THOMPSON

@@ -120,7 +120,9 @@ def random_game(game, seed):
 
 def same_history(first, second):
     a, b = first.history, second.history
-    return a.keys() == b.keys() and all(np.array_equal(a[name], b[name]) for name in a)
+    return a.keys() == b.keys() and all(
+        np.array_equal(a[name], b[name], equal_nan=a[name].dtype.kind == "f") for name in a
+    )
 
 
 class NetNim(Nim):

@@ -14,9 +14,12 @@ if TYPE_CHECKING:
 KINDS = {
     "alphazero": ("labkit.alphazero", "AlphaZero"),
     "bandit": ("labkit.search", "Bandit"),
+    "best_first": ("labkit.search", "BestFirst"),
+    "dqn": ("labkit.modelcheck", "DQN"),
     "forest": ("labkit.search", "Forest"),
     "mcts": ("labkit.search", "MCTS"),
     "neat": ("labkit.neat", "NEAT"),
+    "q_learning": ("labkit.modelcheck", "QLearning"),
     "rmaxts": ("labkit.prover", "RMaxTS"),
     "theorem_set": ("labkit.prover", "TheoremSet"),
 }

@@ -14,8 +14,8 @@ _REFUSALS = {
     "refusedWords": """native_decide bv_decide bv_decide? bv_check run_tac by_elab unsafe @[ idbg
         include_str eval% run_conv polyrith plausible slim_check #eval #guard #leansearch #loogle
         #search #statesearch #moogle""".split(),  # noqa: SIM905
-    "refusedNames": """IO EIO BaseIO EST Void unsafeIO unsafeEIO unsafeBaseIO unsafeCast ofReduceBool
-        ofReduceNat reduceBool reduceNat trustCompiler""".split(),  # noqa: SIM905
+    "refusedNames": """IO EIO BaseIO EST Void unsafeIO unsafeEIO unsafeBaseIO unsafeCast
+        ofReduceBool ofReduceNat reduceBool reduceNat trustCompiler""".split(),  # noqa: SIM905
     "allowedOptions": """maxRecDepth maxHeartbeats exponentiation. linter. pp.
         synthInstance.""".split(),  # noqa: SIM905
 }

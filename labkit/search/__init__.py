@@ -1,6 +1,7 @@
-"""Bandits, Monte Carlo tree search, and the traces that explain any search."""
+"""Bandits, Monte Carlo tree search, best-first search, and the traces that explain any search."""
 
 from labkit.search.bandit import Bandit
+from labkit.search.best_first import BestFirst
 from labkit.search.breakpoints import Moment, best_changes, deeper_than, reaches
 from labkit.search.choice import Choice
 from labkit.search.comparison import compare
@@ -18,6 +19,7 @@ from labkit.search.trace import Trace
 __all__ = [
     "MCTS",
     "Bandit",
+    "BestFirst",
     "Choice",
     "Diagnosis",
     "Finding",

@@ -12,6 +12,15 @@ from labkit.search.rules import N, P, Q
 
 UNTRIED = "untried"  # the term of a move that a recorded search has given no terms yet
 VIRTUAL_LOSS = "virtual loss"  # the term for what samples in flight cost an option
+# What each of best-first search's queues looks for, and who wins a tie.
+_QUEUES = {
+    "bfs": ("the least depth", "oldest"),
+    "dfs": ("the greatest depth", "oldest"),
+    "random": ("the lowest random number", "oldest"),
+    "greedy": ("the lowest heuristic", "shallowest"),
+    "deep": ("the lowest heuristic", "deepest"),
+    "astar": ("the lowest sum of depth and heuristic", "deepest"),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,6 +100,8 @@ class Choice:
         if scores[rival] > scores[chosen]:
             pair = _pair(scores[rival], scores[chosen])
             return f"by these scores it should have been {self.names[rival]} {pair}"
+        if self.rule in _QUEUES:
+            return self._from_the_frontier(rival)
         tied = sum(scores[action] == scores[chosen] for action in others)
         if scores[chosen] == math.inf and (self.rule != "custom" or UNTRIED in self.terms):
             if self.rule == "epsilon" and self.visits[chosen]:
@@ -113,6 +124,13 @@ class Choice:
         if self.rule == "rmaxts":
             return self._with_samples_in_flight(rival)
         return self._by_bonus(rival, max(others, key=self.means.__getitem__))
+
+    def _from_the_frontier(self, rival: Action) -> str:
+        (best, tie), own, theirs = _QUEUES[self.rule], self.scores[self.action], self.scores[rival]
+        sign = 1 if self.rule == "dfs" else -1
+        if own == theirs:
+            return f"{best} ({number(sign * own)}) is shared, and ties go to the {tie}"
+        return f"it has {best} {_pair(sign * own, sign * theirs, self.names[rival])}"
 
     def _with_samples_in_flight(self, runner_up: Action) -> str:
         chosen, loss = self.action, self.terms[VIRTUAL_LOSS]

@@ -1,32 +1,38 @@
 """Live views for JupyterLab, each with a matplotlib figure for readers without a kernel."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.run import Run
 from labkit.games.matches import check_player
 from labkit.games.protocol import Player, State
+from labkit.modelcheck import MaudeModel
+from labkit.modelcheck.learner import Learner
 from labkit.prover import RMaxTS, TheoremSet
 from labkit.prover.trace import ProofTrace
-from labkit.search import MCTS, Bandit, Diagnosis, MCTSPlayer, Recorder, Trace, compare
+from labkit.search import MCTS, Bandit, BestFirst, Diagnosis, MCTSPlayer, Recorder, Trace, compare
 from labkit.search.comparison import Comparison
 from labkit.search.recorded.watching import Watch
 from labkit.views.bandit_scene import BanditScene
 from labkit.views.board_scene import BoardScene
 from labkit.views.compare_scene import CompareScene
+from labkit.views.dashboard import check_names
 from labkit.views.follow_scene import FollowScene
+from labkit.views.learning_scene import LearningScene
 from labkit.views.neat_scene import NEATScene
+from labkit.views.path_scene import PathScene
 from labkit.views.proof_scene import ProofScene
+from labkit.views.race_scene import RaceScene
 from labkit.views.replay_scene import ReplayScene, SelfPlayScene
 from labkit.views.theorem_set_scene import TheoremSetScene
 from labkit.views.training_scene import TrainingScene
 from labkit.views.tree_scene import TreeScene
 from labkit.views.widget import View
 
-__all__ = ["View", "follow", "play", "replay", "show", "watch"]
+__all__ = ["View", "counterexample", "follow", "play", "race", "replay", "show", "watch"]
 
-_SEARCHES = MCTS, RMaxTS, Trace, Recorder, Watch
+_SEARCHES = MCTS, BestFirst, RMaxTS, Trace, Recorder, Watch
 
 
 def _is_learner(thing: Any) -> bool:
@@ -37,7 +43,8 @@ def _is_learner(thing: Any) -> bool:
 def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) -> View:
     """The tree debugger for a search, a trace or a diagnosis; a dashboard for AlphaZero or NEAT.
 
-    Two searches or traces, or several bandits or theorem sets, go side by side, and take `names`.
+    Two searches or traces go side by side, and take `names`. So do several bandits, theorem sets,
+    best-first searches, or learners of heuristics.
     `reveal=False` hides bandits' true chances at first.
     """
     first: Any = runs[0] if len(runs) == 1 else None
@@ -51,6 +58,11 @@ def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) ->
         return View(ProofScene(first))
     if runs and all(isinstance(run, TheoremSet) for run in runs):
         return View(TheoremSetScene(runs, names))
+    if runs and all(isinstance(run, Learner) for run in runs):
+        return View(LearningScene(runs, names))
+    if len(runs) > 2 and all(isinstance(run, BestFirst) for run in runs):
+        named = check_names(names, [f"{i + 1}: {run.settings.order}" for i, run in enumerate(runs)])
+        return View(RaceScene(dict(zip(named, runs, strict=True))))
     if isinstance(first, Diagnosis):
         return View(TreeScene(first.trace, first))
     if isinstance(first, Comparison):
@@ -58,8 +70,7 @@ def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) ->
     if 0 < len(runs) <= 2 and all(isinstance(run, _SEARCHES) for run in runs):
         return View(CompareScene(compare(*runs), names) if runs[1:] else TreeScene(runs[0]))
     raise InputError(
-        "show takes one search or trace or two, a diagnosis, one AlphaZero or NEAT, or one "
-        f"Bandit or TheoremSet or more, not {brief(list(runs))}."
+        f"show takes a run, a trace or a diagnosis, or a few of one kind, not {brief(list(runs))}."
     )
 
 
@@ -102,3 +113,39 @@ def follow(zero: Any, state: State = None) -> View:
     if not _is_learner(zero):
         raise InputError(f"follow takes an AlphaZero and a state, not {brief(zero)}.")
     return View(FollowScene(zero, state))
+
+
+def race(
+    model: Any,
+    heuristics: Mapping[str, Any] | None = None,
+    *,
+    expansions: int = 0,
+    seed: int = 0,
+    maude_seconds: float = 10.0,
+) -> View:
+    """BFS, DFS, random search and one search for each named heuristic, after `expansions` each.
+
+    On a Maude model each has a worker of its own, and Maude's `search` is run first as the line to
+    beat, for up to `maude_seconds`; 0 leaves it out.
+    """
+    if not isinstance(heuristics, Mapping | None):
+        raise InputError(f'Name each heuristic: {{"table": ...}}, not {brief(heuristics)}.')
+    entries: dict[str, Any] = {name: {"order": name.lower()} for name in ("BFS", "DFS", "random")}
+    entries |= {name: {"heuristic": each} for name, each in (heuristics or {}).items()}
+    is_maude = isinstance(model, MaudeModel)
+    searches = {
+        name: BestFirst(model.copy() if is_maude else model, seed=seed, **options)
+        for name, options in entries.items()
+    }
+    scene = RaceScene(searches, model.search(maude_seconds) if is_maude and maude_seconds else None)
+    scene.run_to(whole_number("expansions", expansions))
+    return View(scene)
+
+
+def counterexample(search: BestFirst, *, shorten: bool = False) -> View:
+    """The path that a search found, with what each rule changed."""
+    if not isinstance(search, BestFirst) or (path := search.path) is None:
+        raise InputError(
+            f"counterexample takes a BestFirst that found its goal, not {brief(search)}."
+        )
+    return View(PathScene(search.model, search.shorten() if shorten else path))

@@ -26,14 +26,17 @@ class Dashboard(Scene):
         return dashboard_figure(self.frame() | {"step": self.step}, self.unit)
 
 
-def name_runs(runs: Sequence[Run[Any, Any]], names: Sequence[str] | None, usual: str) -> list[str]:
-    """The names given, or else each run's settings where they differ from the first's."""
-    if len(runs) > len(LINES):
-        raise InputError(f"Up to {len(LINES)} runs can be shown side by side, not {len(runs)}.")
-    if names is not None:
-        if isinstance(names, str) or len(names) != len(runs):
-            raise InputError(f"names must be a list of {len(runs)}, not {brief(names)}.")
-        return [*map(str, names)]
+def check_names(names: Sequence[str] | None, usual: Sequence[str]) -> list[str]:
+    """A name for each run: those given, or else the `usual` ones."""
+    if len(usual) > len(LINES):
+        raise InputError(f"Up to {len(LINES)} runs can be shown side by side, not {len(usual)}.")
+    if names is not None and (isinstance(names, str) or len(names) != len(usual)):
+        raise InputError(f"names must be a list of {len(usual)}, not {brief(names)}.")
+    return [*map(str, names or usual)]
+
+
+def differences(runs: Sequence[Run[Any, Any]], usual: str) -> list[str]:
+    """Each run's settings where they are not the first's, or else the setting `usual`."""
     first, *_ = settings = [run.settings.model_dump() for run in runs]
     return [
         ", ".join(v if isinstance(v, str) else f"{k}={v}" for k, v in own.items() if v != first[k])

@@ -65,6 +65,8 @@ def _pack_scores(table: _Table, scores: Frame) -> Frame:
                 for column in zip(*(option["terms"] for option in options), strict=True)
             ),
         ]
+    if "elements" in (picture := scores.get("picture", {})):
+        picture["elements"] = table.pack(picture["elements"])
     return scores | {"children": table.pack([scores["children"]])}
 
 

@@ -72,7 +72,8 @@ def draw_picture(axes: Axes, picture: Frame) -> None:
         axes.imshow(pixels(picture["image"]))
     elif "elements" not in picture:
         text = picture.get("text", "(an SVG drawing)")
-        lines = [line[:48] for line in text.splitlines()[:14]]
+        rows = (textwrap.wrap(line, 56, drop_whitespace=False) for line in text.splitlines())
+        lines = [line for row in rows for line in row or [""]][:14]
         axes.text(0, 1, "\n".join(lines), family="monospace", va="top", size=7, clip_on=True)
     else:
         axes.set(xlim=(0, picture["size"][0]), ylim=(picture["size"][1], 0), aspect="equal")
@@ -132,6 +133,7 @@ def _bars(axes: Axes, side: Frame) -> None:
         axes.axis("off")
         return
     ranked = sorted(bars["options"], key=lambda option: -float(option["score"] or 0))[:12]
+    ranked = bars["options"] if "caption" in side else ranked  # those come ranked
     _stack(axes, bars | {"options": ranked}, upright=False)
     axes.plot(
         [float("nan" if o["score"] is None else o["score"]) for o in ranked],
@@ -143,7 +145,7 @@ def _bars(axes: Axes, side: Frame) -> None:
     axes.set(ylim=(len(ranked) - 0.5, -0.5), ylabel="{} ({})".format(*bars["heads"]))
     kind = "reconstructed score" if bars["reconstructed"] else "score"
     whose = f" for player {side['player']}" if "player" in side else ""
-    axes.set_xlabel(textwrap.fill(f"{kind}{whose} at {side['when']}", 38))
+    axes.set_xlabel(textwrap.fill(side.get("caption", f"{kind}{whose} at {side['when']}"), 38))
     for row, option in enumerate(ranked):
         if option["score"] == "Infinity":
             axes.text(0.9, row, "∞", va="center", transform=axes.get_yaxis_transform())
@@ -166,6 +168,8 @@ def draw_plot(axes: Axes, x: list[int], plot: Frame, step: int, unit: str) -> No
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     if plot.get("log"):
         axes.set_xscale("log")
+    if plot.get("powers"):
+        axes.set_yscale("log")
     if "axis" not in plot:
         axes.axvline(step, color=COLOURS["muted"], lw=0.8, ls=":")
     axes.set(title=plot["title"], xlabel=plot.get("axis", f"{unit}s"))
@@ -349,6 +353,16 @@ def dashboard_figure(frame: Frame, unit: str) -> Figure:
     figure, plots = new_figure(11, 3.8, frame["sentence"]), frame["curves"]
     for index, plot in enumerate(plots, 1):
         draw_plot(figure.add_subplot(1, len(plots), index), plot["x"], plot, frame["step"], unit)
+    return figure
+
+
+@matplotlib.rc_context(STYLE)
+def listing_figure(sentence: str, lines: list[str]) -> Figure:
+    """Up to 25 lines of text."""
+    lines = [line[:150] for line in lines[:25]] + ["…"] * (len(lines) > 25)
+    axes = (figure := new_figure(10, 0.8 + 0.15 * len(lines), sentence)).subplots()
+    axes.text(0, 1, "\n".join(lines), **_CODE | {"size": 8})
+    axes.axis("off")
     return figure
 
 

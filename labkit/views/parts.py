@@ -21,6 +21,9 @@ _ROLES = {
     "noise": "explore",
     "visits": "explore",
     VIRTUAL_LOSS: "term2",
+    "heuristic": "exploit",
+    "chance": "explore",
+    "depth": "term1",
 }
 _MEANINGS = {"Q": "Q: average", "U": "U: bonus"}
 
@@ -67,7 +70,7 @@ def picture_frame(draw: Callable[[], Any], actions: Sequence[Action] = ()) -> Fr
     return _svg(text) if is_svg else {"text": text[:_LONGEST_TEXT]}
 
 
-def bars_frame(choice: Choice, heads: tuple[str, str] = ("move", "visits")) -> Frame:
+def bars_frame(choice: Choice, heads: tuple[str, ...] = ("move", "visits")) -> Frame:
     """A choice's terms and scores, option by option."""
     names, others = list(choice.terms), iter(range(len(choice.terms)))
     best, second, *_ = [*sorted(choice.scores.values(), reverse=True), -math.inf]

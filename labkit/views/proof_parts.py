@@ -23,6 +23,10 @@ def _short(text: str, length: int = 40) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
+def _deed(choice: Choice) -> str:
+    return f"{_short(choice.names[choice.action])}: {choice.reason}."
+
+
 class ProofParts(OpenParts):
     """A node is a goal, named after the tactic that reached it."""
 
@@ -133,7 +137,7 @@ class ProofParts(OpenParts):
         if choice is None:
             return "" if tree.moves[node] else "The proof is complete."
         verb = "Chose" if passed else "Would choose"
-        return f"{verb} {_short(choice.names[choice.action])}: {choice.reason}."
+        return f"{verb} {_deed(choice)}"
 
     def scores(self, shown: Shown, node: int, choice: Choice | None = None) -> Frame:
         """The arms as they stood when the sample was issued, or off its path, as they stand now."""
@@ -147,7 +151,7 @@ class ProofParts(OpenParts):
             if choice and len(choice.scores) == 1 and forks:
                 choice, line = forks[-1], trace.route(trace.lineage(forks[-1].node))
                 when = f"“{_short(line[-1], 30)}”" if line else "the root"
-                why = f"This goal had no child. At {when}, it c{self.why(tree, node, choice, True)[1:]}"
+                why = f"This goal had no child. At {when}, it chose {_deed(choice)}"
         bars = choice and bars_frame(choice, ("arm", "N"))
         for term in bars["terms"] if bars else ():
             term["label"] = _LABELS.get(term["name"], term["label"])

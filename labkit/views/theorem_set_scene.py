@@ -10,7 +10,7 @@ from labkit.core.errors import InputError
 from labkit.core.memory import Array
 from labkit.core.run import Run
 from labkit.prover import TheoremSet
-from labkit.views.dashboard import LINES, Dashboard, name_runs
+from labkit.views.dashboard import LINES, Dashboard, check_names, differences
 from labkit.views.proof_scene import ProofScene
 from labkit.views.scene import Frame
 
@@ -28,7 +28,7 @@ class TheoremSetScene(Dashboard):
     def __init__(self, sets: Sequence[TheoremSet], names: Sequence[str] | None = None) -> None:
         if any(each.theorems != sets[0].theorems for each in sets):
             raise InputError("Theorem sets that go side by side must hold the same theorems.")
-        self._sets, self._names = sets, name_runs(sets, names, "rule")
+        self._sets, self._names = sets, check_names(names, differences(sets, "rule"))
 
     @property
     def runs(self) -> list[Run[Any, Any]]:

@@ -8,8 +8,10 @@ from labkit.core.run import Run
 from labkit.prover.trace import ProofTrace
 from labkit.search import Diagnosis, Trace, diagnose
 from labkit.search.breakpoints import Condition, check_condition
+from labkit.search.frontier_trace import FrontierTrace
 from labkit.search.trace import trace_of
 from labkit.views.breaks import Breaks
+from labkit.views.frontier_parts import FrontierParts
 from labkit.views.proof_parts import ProofParts
 from labkit.views.scene import Frame, Scene, fork_marks
 from labkit.views.tree_parts import Shown, TreeParts
@@ -23,6 +25,8 @@ _DIAGNOSIS_SECONDS = 10.0
 
 def parts_for(trace: Trace) -> TreeParts:
     """What words and lays out this kind of search."""
+    if isinstance(trace, FrontierTrace):
+        return FrontierParts(trace)
     return ProofParts(trace) if isinstance(trace, ProofTrace) else TreeParts(trace)
 
 

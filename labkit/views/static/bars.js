@@ -124,7 +124,7 @@ export function barRows(bars, width, height, pick) {
     svg("text", { class: "lk-tick", x: 3, y: 8 }, bars.heads[0]),
     svg("text", { class: "lk-tick lk-end", x: visitsAt, y: 8 }, bars.heads[1]),
     bars.priors && svg("text", { class: "lk-tick lk-end", x: priorAt, y: 8 }, "prior"),
-    svg("text", { class: "lk-tick lk-end", x: width - 3, y: 8 }, "score"),
+    svg("text", { class: "lk-tick lk-end", x: width - 3, y: 8 }, bars.heads[2] ?? "score"),
     ...ticks(low, high, 4)
       .filter((value) => !value || (across(value) > left + 6 && across(value) < right - 6))
       .map((value) =>

@@ -13,6 +13,7 @@ import { brief, clip, colour, html, key, put, scale, sizeOf, svg, ticks } from "
  * @property {number[]} [x]  Its own, in place of the plot's.
  * @property {number[][]} [band]  The ends of an interval around each point.
  * @property {boolean} [dashed]
+ * @property {boolean} [ends]  Whether its last point gets a dot.
  */
 
 const LINE_HEIGHT = 12;
@@ -43,7 +44,10 @@ export function plot(send) {
     const values = lines.flatMap((line) => line.y.filter((y) => y !== null));
     const least = data.tight && values.length ? 0.95 * Math.min(...values) : Math.min(0, ...values);
     const most = Math.max(least + (values.some(Boolean) ? 0.05 : 1), 0, ...values);
-    const [low, high] = data.range ?? [least, most];
+    const [low, high] = data.range ?? [
+      data.powers ? 1 : least,
+      data.powers ? Math.max(most, 10) : most,
+    ];
     const named = data.keys ? [] : lines;
     const longest = Math.min(
       16,
@@ -59,8 +63,15 @@ export function plot(send) {
     const straight = scale(bend(x[0]), bend(last), left, right);
     const across = (/** @type {number} */ value) => straight(bend(value));
     const marks = data.log ? logTicks(x[0], last) : ticks(x[0], last, (right - left) / 55, 1);
-    const up = scale(low, high, bottom, top);
-    const stepAt = scale(left, right, x[0], last);
+    const lift = data.powers ? Math.log10 : Number;
+    const upright = scale(lift(low), lift(high), bottom, top);
+    const up = (/** @type {number} */ value) => upright(lift(value));
+    const levels = data.powers
+      ? logTicks(low, high)
+      : ticks(low, high, ticks(low, high, 3).length > 1 ? 3 : 5);
+    const placeAt = scale(left, right, bend(x[0]), bend(last));
+    const stepAt = (/** @type {number} */ pixel) =>
+      data.log ? 10 ** placeAt(pixel) : placeAt(pixel);
     const onpointerdown = (/** @type {PointerEvent} */ event) =>
       !data.axis &&
       send("seek", { step: Math.round(stepAt(event.clientX - area.getBoundingClientRect().left)) });
@@ -83,12 +94,10 @@ export function plot(send) {
     const canvas = svg(
       "svg",
       { onpointerdown },
-      ...(ticks(low, high, 3).length > 1 ? ticks(low, high, 3) : ticks(low, high, 5)).flatMap(
-        (value) => [
-          svg("line", { class: "lk-grid", x1: left, x2: right, y1: up(value), y2: up(value) }),
-          svg("text", { class: "lk-tick lk-end", x: left - 5, y: up(value) }, tick(value)),
-        ],
-      ),
+      ...levels.flatMap((value) => [
+        svg("line", { class: "lk-grid", x1: left, x2: right, y1: up(value), y2: up(value) }),
+        svg("text", { class: "lk-tick lk-end", x: left - 5, y: up(value) }, tick(value)),
+      ]),
       ...marks.map((value) =>
         svg("text", { class: "lk-tick lk-mid", x: across(value), y: bottom + 9 }, brief(value)),
       ),
@@ -118,6 +127,15 @@ export function plot(send) {
           points: (path.length === 1 ? [...path, ...path] : path).join(" "),
           stroke: colour(line.colour),
         });
+      }),
+      ...lines.map((line) => {
+        const [cx, cy] =
+          (line.ends &&
+            points(line.x ?? x, line.y)
+              .at(-1)
+              ?.split(",")) ||
+          [];
+        return cx && svg("circle", { cx, cy, r: 4.5, fill: colour(line.colour) });
       }),
       !data.axis &&
         svg("rect", {

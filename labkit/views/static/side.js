@@ -15,7 +15,7 @@ export function scoreRows(send) {
     const { bars } = side;
     const kind = bars?.reconstructed ? "Reconstructed scores" : "Scores";
     const whose = "player" in side ? ` for player ${side.player ?? "?"}` : "";
-    const words = `${kind}${whose} at ${side.when}`;
+    const words = side.caption ?? `${kind}${whose} at ${side.when}`;
     const title = html("span", { class: "lk-title" }, words);
     const sum = bars?.terms.length > 1 && key(colour("ink"), "their sum", "lk-stroke");
     put(caption, ...(bars ? [title, ...termKeys(bars), sum] : []));
