@@ -34,6 +34,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.lean_speed
 	$(BIN)/python -m benchmarks.proving --exclude grind
 	$(BIN)/python -m benchmarks.model_checking
+	$(BIN)/python -m benchmarks.progress_rewards
 
 bench-learning: .venv/has-dev
 	$(BIN)/python -m benchmarks.strength

@@ -18,6 +18,7 @@ dependencies:
   - numba>=0.61
   - numpy>=1.26
   - pandas>=2.2
+  - pillow>=10
   - platformdirs>=4
   - psutil>=5.9
   - pydantic>=2.7,<3
@@ -29,4 +30,4 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      - --editable .[maude]
+      - --editable .[maude,robot]

@@ -17,6 +17,15 @@ def __getattr__(name: str) -> Any:
     """Import what is heavy on first use."""
     if name == "Run":
         return import_module("labkit.core.run").Run
-    if name in ("alphazero", "games", "modelcheck", "neat", "prover", "search", "views"):
+    if name in (
+        "alphazero",
+        "games",
+        "modelcheck",
+        "neat",
+        "progress",
+        "prover",
+        "search",
+        "views",
+    ):
         return import_module(f"labkit.{name}")
     raise AttributeError(f"module 'labkit' has no attribute {name!r}")

@@ -201,6 +201,21 @@ def _steps_from_value(steps: float) -> Verdict:
     return Verdict(False, "a goal that is d steps away is worth 0.95 ** (d - 1).")
 
 
+def _rewind_walk(walk: Callable[[int, int, int], Any]) -> Verdict:
+    for a, b, c in ((2, 4, 6), (0, 1, 2), (3, 4, 9)):
+        if (given := walk(a, b, c)) in (None, ...):
+            return _UNANSWERED
+        if list(given) != (wanted := [c - abs(step) for step in range(a - c, c - b + 1)]):
+            return Verdict(False, f"rewind({a}, {b}, {c}) gave {list(given)}, not {wanted}.")
+    return Verdict(True, "the turning point comes once, and the walk ends on b.")
+
+
+def _ramp_reversed(r: float) -> Verdict:
+    if math.isclose(r, -1, abs_tol=0.02):
+        return Verdict(True, "the ramp rises just as evenly as the truth falls.")
+    return Verdict(False, "the ramp still rises from 0 to 1. What does true progress do?")
+
+
 _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "bonus": _ucb1_bonus,
     "tune c": _tune_c,
@@ -216,6 +231,8 @@ _CHECKS: dict[str, Callable[[Any], Verdict]] = {
     "largest count": _largest_count,
     "misplaced": _admissible,
     "steps": _steps_from_value,
+    "rewind": _rewind_walk,
+    "ramp": _ramp_reversed,
 }
 
 

@@ -14,9 +14,10 @@ from labkit.core.kinds import KINDS
 from labkit.games import ConnectFour, DotsAndBoxes
 from labkit.modelcheck import DQN, EightPuzzle, Maze, QLearning
 from labkit.neat import NEAT, Fitness, FunctionFit
+from labkit.progress import ProgressTrainer
 from labkit.prover import THEOREMS, RMaxTS, TacticSampler, TheoremSet
 from labkit.search import MCTS, Bandit, BestFirst, Forest
-from tests.toys import TINY, NetNim, Nim, jittery, same_history, scrambled
+from tests.toys import TINY, NetNim, Nim, jittery, same_history, scrambled, sliding
 
 
 class Case(NamedTuple):
@@ -92,6 +93,13 @@ CASES = {
     ),
     "q learning": Case(QLearning, {"alpha": 0.1}, {}, {"model": Maze("S..\n.#.\n..G")}, 12),
     "dqn": Case(DQN, {"tau": 0.5}, {"hidden": (4,)}, {"model": Maze("S..\n.#.\n..G")}, 18),
+    "progress": Case(
+        lambda **k: ProgressTrainer(text_encoder="words", device="cpu", validate_every=2, **k),
+        {"learning_rate": 0.1},
+        {"width": 8},
+        {"episodes": sliding()},
+        steps=6,
+    ),
     "ucb1": Case(lambda **k: Bandit(4, **k), {"c": 0.1}, THOMPSON),
     "discounted": Case(
         lambda **k: Bandit(4, rule="discounted", drift=0.05, **k), {"discount": 0.5}, THOMPSON

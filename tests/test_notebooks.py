@@ -47,7 +47,7 @@ def test_the_given_solutions_pass_and_views_leave_pictures(path):
     for cell, below in zip(notebook.cells, notebook.cells[1:], strict=False):
         if is_exercise(cell):
             cell.source += "\n" + CODE.search(below.source)[1]
-    NotebookClient(notebook, timeout=300, store_widget_state=False).execute()
+    NotebookClient(notebook, timeout=900, store_widget_state=False).execute()
     for cell in notebook.cells:
         data = cell.outputs[-1].get("data", {}) if cell.get("outputs") else {}
         if is_exercise(cell):

@@ -7,6 +7,8 @@ from functools import cache
 
 import numpy as np
 
+from labkit.progress import Episode
+
 
 class Nim:
     """Take one to three sticks; the last one wins. The mover loses on multiples of four."""
@@ -149,3 +151,17 @@ TINY = {
     "workers": 1,
     "device": "cpu",
 }
+
+
+def sliding():
+    """A block is moved in one of two scenes, in 40 episodes. Failures stop short."""
+    chance, episodes = np.random.default_rng(0), []
+    for scene, task in enumerate(("slide it left", "lift it up")):
+        for number in range(20):
+            reach, quality = (
+                (1, "successful") if number < 15 else (chance.uniform(0, 0.5), "failure")
+            )
+            frames = chance.normal(0, 0.01, (20, 3)) + np.array([0, chance.normal(), scene])
+            frames[:, 0] += np.minimum(np.linspace(0, 1, 20), reach)
+            episodes.append(Episode(frames, task, quality=quality))
+    return episodes

@@ -19,6 +19,7 @@ KINDS = {
     "forest": ("labkit.search", "Forest"),
     "mcts": ("labkit.search", "MCTS"),
     "neat": ("labkit.neat", "NEAT"),
+    "progress": ("labkit.progress", "ProgressTrainer"),
     "q_learning": ("labkit.modelcheck", "QLearning"),
     "rmaxts": ("labkit.prover", "RMaxTS"),
     "theorem_set": ("labkit.prover", "TheoremSet"),

@@ -45,8 +45,11 @@ class Heuristic(ABC):
                 + f" Only it has {', '.join(lacking)}." * bool(lacking)
                 + f" Only the model has {', '.join(extra)}." * bool(extra)
             )
+        return self._coster(system)
+
+    def _coster(self, system: System) -> Callable[[State], float]:
         value, gamma = self._valuer(system), self._gamma
-        return lambda state: as_cost(value(state), gamma)
+        return lambda state: 0.0 if system.is_goal(state) else as_cost(value(state), gamma)
 
     def _always(self) -> list[str]:
         """The features that every observation has."""
@@ -56,7 +59,7 @@ class Heuristic(ABC):
         """The cost of a state, by the features of the model that it was learned on."""
         if self._system is None:
             raise InputError("Values from a file need a model: heuristic.bind(model)(state).")
-        return as_cost(self._valuer(self._system)(state), self._gamma)
+        return self._coster(self._system)(state)
 
 
 class ValueTable(Heuristic):

@@ -173,6 +173,7 @@ class Learner(Run[SettingsT, Episode]):
 
     def _dump(self) -> Saved:
         saved = Saved({"needs": ["model"], "actions": list(self._world.actions)})
+        saved.data["model"] = self._world.system.fingerprint
         saved.put_json("observations", list(self._world.observations))
         saved.put_json("snapshots", self._snapshots)
         saved.arrays |= {f"episodes.{name}": column for name, column in self._columns().items()}
@@ -181,6 +182,7 @@ class Learner(Run[SettingsT, Episode]):
     def _restore(self, saved: Saved, code: dict[str, Any]) -> None:
         observations = [tuple(map(tuple, each)) for each in saved.json("observations")]
         self._begin(world := World(code["model"], observations, saved.data["actions"]))
+        world.system.check_same(saved.data["model"])
         if world.open(world.start).observation != 0:
             raise InputError(f"it was trained on another model than {brief(self.model)}.")
         columns = (saved.group("episodes")[name].tolist() for name in Episode._fields)

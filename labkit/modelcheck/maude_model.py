@@ -1,6 +1,8 @@
 """A Maude module as a transition system."""
 
 import copy
+import hashlib
+import json
 import re
 import threading
 import time
@@ -8,7 +10,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from types import MappingProxyType
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
@@ -30,6 +32,7 @@ class _Question(Checked):
     goal: str = Field(pattern=r"\S")
     features: list[str] | None = Field(min_length=1)
     module: str | None = Field(pattern=r"^\S+$")
+    syntax: Literal["mixfix", "prefix"]
     timeout: float = Field(gt=0, le=1e6)
 
 
@@ -74,16 +77,19 @@ class MaudeModel:
         goal: str = "goal",
         features: Sequence[str] | None = None,
         module: str | None = None,
+        syntax: str = "mixfix",
         timeout: float = 10.0,
     ) -> None:
         given = {"init": init, "goal": goal, "features": features, "module": module}
-        self._question = _Question.check("MaudeModel", given | {"timeout": timeout})
+        self._question = _Question.check(
+            "MaudeModel", given | {"syntax": syntax, "timeout": timeout}
+        )
         if find_spec("maude") is None:  # it is not imported here, where it could crash the kernel
             optional_import("maude", purpose="MaudeModel", packages="maude")
         self._sources = Sources(path)
         self._forget()
         for warning in self._start():
-            warnings.warn(f"Maude says: {warning}", stacklevel=2)
+            warnings.warn(f"{self._sources.path.name}: {warning}", stacklevel=2)
         self._detail("observe", self._initial)
         self._details.clear()
 
@@ -97,10 +103,11 @@ class MaudeModel:
         self._features: dict[Any, Mapping[str, Any]] = {}
 
     def _start(self) -> list[str]:
-        """Start a worker, and return Maude's harmless warnings."""
+        """Start a worker, and return what is worth a warning."""
         for state in self._numbered.values():
             state.number = None
-        question, process, self._numbered = self._question, Process(self._sources), {}
+        question, self._numbered = self._question, {}
+        process = Process(self._sources, question.syntax)
         file, timeout = str(process.folder / next(iter(self._sources.copies))), question.timeout
         said = process.ask("load", file, question.module, timeout=max(timeout, 60))
         _, *found = (
@@ -115,7 +122,7 @@ class MaudeModel:
             "prepare", question.init, goal, question.features, timeout=timeout
         )
         self._process, self._initial = process, self._note(*self._about["start"]).text
-        return found
+        return [*found, *self._about["doubts"]]
 
     def _worker(self) -> Process:
         if not (self._process and self._process.alive):
@@ -129,6 +136,11 @@ class MaudeModel:
 
     def _note(self, number: int, text: str, is_goal: bool) -> _State:
         state = self._states.get(text) or self._states.setdefault(text, _State(text, is_goal))
+        if state.number not in (None, number):
+            raise InputError(
+                f"Two different states of {self._sources.path.name} both print as {text}, so "
+                'they cannot be told apart. Pass syntax="prefix".'
+            )
         state.number, self._numbered[number] = number, state
         return state
 
@@ -179,6 +191,12 @@ class MaudeModel:
     def labels(self) -> list[str]:
         """The rules' labels, in the module's order."""
         return list(self._about["labels"])
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells a saved run whether this is the model that it was made on."""
+        asked = self._question.model_dump(include={"init", "goal", "features", "module", "syntax"})
+        return hashlib.sha256(json.dumps([self._sources.words, asked]).encode()).hexdigest()[:16]
 
     def initial(self) -> str:
         """`init`, reduced."""

@@ -1,4 +1,4 @@
-"""A script that holds one Maude: `python maude_worker.py FOLDER`.
+"""A script that holds one Maude: `python maude_worker.py FOLDER SYNTAX`.
 
 Maude can loop, overflow its stack or crash, and cannot be interrupted, so it has a process of its
 own. Requests and answers are pickles on stdin and stdout. All that Maude prints goes to a log in
@@ -10,12 +10,15 @@ import os
 import pickle
 import re
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import maude
 
-_PLAIN = maude.PRINT_MIXFIX | maude.PRINT_NUMBER | maude.PRINT_RAT
+_STYLE = maude.PRINT_NUMBER | maude.PRINT_RAT
+_STYLE |= maude.PRINT_MIXFIX if sys.argv[2:] == ["mixfix"] else maude.PRINT_DISAMBIG_CONST
+_WATCHED = 1_000  # states, on which a goal's condition is checked for reducing at all
 _UNLABELLED = "(unlabelled)"
 
 
@@ -25,13 +28,24 @@ class RefusedError(Exception):
 
 def text(term: Any) -> str:
     """On one line, in a form that parses again."""
-    return str(term.prettyPrint(_PLAIN))
+    return str(term.prettyPrint(_STYLE))
 
 
 def reduced(term: Any) -> Any:
     """`term`, in normal form."""
     term.reduce()
     return term
+
+
+def _truth(term: Any) -> bool | None:
+    return {"true": True, "false": False}.get(str(term.symbol()))
+
+
+def variables(term: Any) -> set[str]:
+    """The names of those in a term."""
+    if term.isVariable():
+        return {term.getVarName()}
+    return set().union(*map(variables, term.arguments()))
 
 
 class Log:
@@ -80,7 +94,8 @@ class Model:
         self._start = self._parse("init", init)
         self._kind = self._start.getSort().kind()
         self._check_start(init)
-        self._goal_text, self._condition = goal, list[Any]()
+        self._goal_text, self._condition, self._tests = goal, list[Any](), list[Any]()
+        self._doubts = ["no rule applies to the initial state."] * (not self._enabled(self._start))
         self._is_final = goal.startswith("=>!")
         self._proposition = self._try(f"({text(self._start)}) |= ({goal})")
         if self._proposition is None:
@@ -100,7 +115,11 @@ class Model:
             for each in self._module.getEquations()
         )
         about = {"module": str(self._module), "labels": list(self._labels), "keeps": keeps}
-        return about | {"observes": seen is not None, "start": self._new(self._start)}
+        return about | {
+            "observes": seen is not None,
+            "start": self._new(self._start),
+            "doubts": self._doubts,
+        }
 
     def _try(self, source: str) -> Any:
         term = self._module.parseTerm(source)
@@ -130,23 +149,34 @@ class Model:
 
     def _read_pattern(self, goal: str) -> None:
         pattern, *rest = re.split(r"\s(?:such\s+that|s\.t\.)\s", goal, maxsplit=1)
-        self._pattern = self._parse("as a proposition or a pattern the goal", pattern, self._kind)
-        for part in re.split(r"\s/\\\s", rest[0]) if rest else ():
-            left, sign, right = [*re.split(r"\s(:=|=)\s", part, maxsplit=1), "=", "true"][:3]
-            name = part.rpartition(" : ")
-            if self._try(part) is None and (sort := self._module.findSort(name[2].strip())):
-                self._condition.append(
-                    maude.SortTestCondition(self._parse("in goal", name[0]), sort)
+        self._pattern = self._parse("the goal, as a proposition or a pattern,", pattern, self._kind)
+        bound, what = variables(self._pattern), "the goal's condition"
+        for part in re.split(r"/\\", rest[0]) if rest else ():
+            left, sign, right = [*re.split(r"\s(:=|=)\s", part, maxsplit=1), "", "true"][:3]
+            term, _, name = part.rpartition(" : ")
+            if self._try(part) is None and (sort := self._module.findSort(name.strip())):
+                used = variables(first := self._parse(what, term))
+                self._condition.append(maude.SortTestCondition(first, sort))
+            else:
+                first = self._parse(
+                    what, left, None if sign else self._try("(true).Bool").getSort().kind()
                 )
-                continue
-            first = self._parse("the goal's condition", left)
-            second = self._parse("the goal's condition", right, first.getSort().kind())
-            kind = maude.AssignmentCondition if sign == ":=" else maude.EqualityCondition
-            self._condition.append(kind(first, second))
+                second = self._parse(what, right, first.getSort().kind())
+                used = variables(second) | (set() if sign == ":=" else variables(first))
+                kind = maude.AssignmentCondition if sign == ":=" else maude.EqualityCondition
+                self._tests += [first] * (not sign and len(self._tests) == len(self._condition))
+                self._condition.append(kind(first, second))
+            if used - bound:
+                raise RefusedError(f"In the goal, {min(used - bound)} is used before it is bound.")
+            bound |= variables(first)
 
     def _asker(self, question: Any) -> Any:
         """From one `state |= proposition`, a function that asks it of any state."""
         satisfies, (_, proposition) = question.symbol(), question.arguments()
+        if not reduced(proposition).ground():
+            raise RefusedError(f"The proposition {text(proposition)} has a variable.")
+        if not any(self._may_decide(each, proposition) for each in self._module.getEquations()):
+            self._doubts.append(f"no equation ever makes {text(proposition)} true.")
         yes, no = (reduced(self._module.parseTerm(f"({b}).Bool")) for b in ("true", "false"))
 
         def ask(state: Any) -> bool:
@@ -160,10 +190,29 @@ class Model:
 
         return ask
 
+    @staticmethod
+    def _may_decide(equation: Any, proposition: Any) -> bool:
+        left = equation.getLhs()
+        if str(left.symbol()) != "_|=_" or _truth(equation.getRhs()) is False:
+            return False
+        _, wanted = left.arguments()
+        return bool(wanted.isVariable() or wanted.symbol() == proposition.symbol())
+
+    def _check_tests(self, term: Any) -> None:
+        """To Maude, a condition that does not reduce is simply false."""
+        for bindings, _ in islice(term.match(self._pattern), 1):
+            for test in self._tests:
+                if _truth(answer := reduced(bindings.instantiate(test))) is None:
+                    raise RefusedError(f"The goal's condition is not true or false: {text(answer)}")
+                if not _truth(answer):
+                    return
+
     def _is_goal(self, term: Any) -> bool:
         if self._goal:
             return bool(self._goal(term))
         if next(term.match(self._pattern, self._condition), None) is None:
+            if self._tests and len(self._terms) < _WATCHED:
+                self._check_tests(term)
             return False
         return not self._is_final or next(term.apply(None), None) is None
 
@@ -203,7 +252,9 @@ class Model:
 
     def enabled(self, number: int) -> tuple[str, ...]:
         """The labels of the rules that apply."""
-        term = self._terms[number]
+        return self._enabled(self._terms[number])
+
+    def _enabled(self, term: Any) -> tuple[str, ...]:
         if _UNLABELLED in self._labels:
             found = {rule.getLabel() or _UNLABELLED for *_, rule in term.apply(None)}
             return tuple(label for label in self._labels if label in found)
@@ -224,7 +275,7 @@ class Model:
                     f"equation `= false [owise]`. Maude gives: {text(seen)}"
                 )
             paid = self._reward and reduced(self._reward.makeTerm([seen]))
-            if paid and paid.symbol().arity():
+            if paid and not re.fullmatch(r"-?\d[\d.e+-]*", text(paid)):
                 raise RefusedError(f"reward does not reduce{self._declared(paid)}: {text(paid)}")
             self._observed[seen] = text(seen), paid.toFloat() if paid else 0.0
         return self._observed[seen]

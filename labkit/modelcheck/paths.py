@@ -10,6 +10,7 @@ from labkit.search.systems import Move
 _STATE = re.compile(r"state \d+, [^\s:]+:(.*(?:\n[ \t]+\S.*)*)")
 _RULE = re.compile(r"===\[(.*?)\]===>", re.DOTALL)
 _RECORD = re.compile(r"^[ \t]*(?=state \d+,|===\[)", re.MULTILINE)
+_SPACE = re.compile(r'("(?:\\.|[^"\\])*")|\s+')  # outside strings
 _LABEL = re.compile(r"^\s*c?rl\s*\[\s*(\S+?)\s*\]\s*:|\blabel\s+([^\s\]]+)[^\[]*\]\s*\.\s*$")
 
 
@@ -23,7 +24,7 @@ def parse_path(text: str) -> list[Move]:
             kind = "`state 3, Sort: term`" if wants_state else "a rule, `===[ ... ]===>`"
             raise InputError(f"line {text.count(chr(10), 0, start) + 1}: expected {kind}.")
         if wants_state:
-            path.append((label, " ".join(found[1].split())))
+            path.append((label, _SPACE.sub(lambda each: each[1] or " ", found[1]).strip()))
             label = ""
         else:
             named = _LABEL.search(found[1])

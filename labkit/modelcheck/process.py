@@ -31,13 +31,13 @@ def _end(process: subprocess.Popen[bytes], folder: Path) -> None:
 class Process:
     """After a timeout, a crash or Ctrl-C it is not `alive`, and its owner starts another."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, syntax: str) -> None:
         self._sources, self.folder = sources, Path(tempfile.mkdtemp(prefix="labkit-maude-"))
         for name, text in (sources.copies | {"log": ""}).items():
             (self.folder / name).write_text(text, encoding="utf-8", newline="\n")
         script = Path(__file__).with_name("maude_worker.py")
         self._process = subprocess.Popen(
-            [sys.executable, "-P", str(script), str(self.folder)],
+            [sys.executable, "-P", str(script), str(self.folder), syntax],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C would leave Maude unable to reduce

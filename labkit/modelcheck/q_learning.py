@@ -66,7 +66,9 @@ class QLearning(Learner[TableSettings]):
         passes, world = whole_number("passes", passes, 1), self._world
         if isinstance(path, str | os.PathLike):
             states = [state for _, state in read_path(path)]
-        elif isinstance(path, Sequence):
+        elif isinstance(path, Sequence) and all(
+            isinstance(move, tuple | list) and move[1:] for move in path
+        ):
             states = [world.start.state, *(move[1] for move in path)]
         else:
             raise InputError(f"Expected a file or a search's path, not {brief(path)}.")

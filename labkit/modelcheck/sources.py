@@ -1,7 +1,7 @@
 """Reads a Maude file and those that it loads, and makes clean copies for Maude.
 
 Maude itself loses a module to a byte order mark, passes over a missing file, and would run a
-file's `search` or `quit`. The copies keep every line's number, so its messages still fit.
+file's `search` or `quit`. The copies have one blank line more, as Maude names no file for a line 1.
 """
 
 import re
@@ -12,7 +12,7 @@ from labkit.core.errors import InputError
 from labkit.core.files import PathLike, existing
 from labkit.core.text import read_text
 
-_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(?:\*\*\*|---)(?:[ \t]*(\()|.*)')
+_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(?<![^\s(){}\[\],])(?:\*\*\*|---)(?:[ \t]*(\()|.*)')
 _WORD = re.compile(r"\S+")
 _MODULE = re.compile(r"(?:[fso]?(?:mod|th)|view)$")
 _END = re.compile(r"(?<!\S)end(?:[fso]?(?:m|th)|v)(?!\S)")
@@ -40,6 +40,16 @@ def _blank(text: str) -> str:
     return re.sub(r".", " ", text)
 
 
+def _only_strings(found: re.Match[str]) -> str:
+    return found[0] if found[0].startswith('"') else ""
+
+
+def _library() -> Path:
+    """Where Maude's own files are."""
+    spec = find_spec("maude")
+    return Path(spec.origin).resolve().parent if spec and spec.origin else Path()
+
+
 class Sources:
     """`copies` has each file's clean text by a plain name, and the first is the one to load."""
 
@@ -49,10 +59,20 @@ class Sources:
         self._names: dict[Path, str] = {}
         self._copy(self.path, 0)
 
+    @property
+    def words(self) -> list[str]:
+        """All that the user's own files say, apart from comments and layout."""
+        own = (self.copies[n] for path, n in self._names.items() if path.parent != _library())
+        return [word for text in own for word in _COMMENT.sub(_only_strings, text).split()]
+
     def with_real_names(self, message: str) -> str:
         """One of Maude's messages, about the user's files."""
         paths = {name: str(path) for path, name in self._names.items()}
-        return re.sub(r"labkit-\d+\.maude", lambda found: paths.get(found[0], found[0]), message)
+        return re.sub(
+            r'(labkit-\d+\.maude)", line (\d+)',
+            lambda found: f'{paths.get(found[1])}", line {int(found[2]) - 1}',
+            message,
+        )
 
     def _copy(self, path: Path, depth: int) -> str:
         name = self._names[path] = f"labkit-{len(self._names)}.maude"
@@ -67,7 +87,7 @@ class Sources:
                 line = text.count("\n", 0, word.start()) + 1
                 raise InputError(f'"{path}", line {line}: {error}') from None
             parts.append(kept)
-        self.copies[name] = "".join(parts) + "\n"
+        self.copies[name] = f"\n{''.join(parts)}\n"
         return name
 
     def _item(
@@ -92,10 +112,8 @@ class Sources:
         return line_end, text[start:line_end]
 
     def _load(self, path: Path, name: str, depth: int) -> str:
-        spec = find_spec("maude")
-        library = Path(spec.origin).parent if spec and spec.origin else path.parent
         places = [
-            folder / (name + end) for folder in (path.parent, library) for end in ("", ".maude")
+            folder / (name + end) for folder in (path.parent, _library()) for end in ("", ".maude")
         ]
         if not (found := next((each.resolve() for each in places if each.is_file()), None)):
             raise _MisreadError(f"it loads {name}, and there is no such file in {path.parent}.")

@@ -186,12 +186,14 @@ class BestFirst(Run[BestFirstSettings, Expansion]):
 
     def _dump(self) -> Saved:
         saved = self._space.dump()
+        saved.data["model"] = self._system.fingerprint
         saved.data["needs"] = [name for name, own in self._code().items() if own is not None]
         saved.arrays |= {"rivals": np.array(self._rivals), "keys": np.array(self._keys)}
         return saved
 
     def _restore(self, saved: Saved, code: dict[str, Any]) -> None:
         self._equip(code["model"], code.get("heuristic"))
+        self._system.check_same(saved.data["model"])
         rivals, keys = saved.arrays["rivals"].tobytes(), saved.arrays["keys"].tobytes()
         self._begin(Space.restore(saved, self._system), array("i", rivals), array("d", keys))
 

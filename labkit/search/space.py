@@ -134,6 +134,8 @@ class Space:
         space.states = saved.json("states") if "states" in saved.arrays else space._replay(system)
         if space.states[0] != system.initial():
             raise InputError(f"it began at {brief(space.states[0])}, and this model does not.")
+        if not system.fingerprint and [*map(system.is_goal, space.states)] != space.goal.tolist():
+            raise InputError("this model has other goals than the saved.")
         space._count()
         return space
 

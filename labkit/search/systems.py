@@ -54,6 +54,18 @@ class System:
             )
         self.model = model
 
+    @property
+    def fingerprint(self) -> str | None:
+        """What the model gives to tell it from others, if anything."""
+        return getattr(self.model, "fingerprint", None)
+
+    def check_same(self, fingerprint: str | None) -> None:
+        """Refuse to resume what was found out about another model."""
+        if fingerprint != self.fingerprint:
+            raise InputError(
+                "it was made on another model: the text, init, goal or features differ."
+            )
+
     def initial(self) -> State:
         """The first state."""
         if not _is_hashable(state := guarded("initial", self.model.initial)):

@@ -9,6 +9,8 @@ from labkit.games.matches import check_player
 from labkit.games.protocol import Player, State
 from labkit.modelcheck import MaudeModel
 from labkit.modelcheck.learner import Learner
+from labkit.progress import Episode, ProgressSampler
+from labkit.progress.evaluation import Evaluation
 from labkit.prover import RMaxTS, TheoremSet
 from labkit.prover.trace import ProofTrace
 from labkit.search import MCTS, Bandit, BestFirst, Diagnosis, MCTSPlayer, Recorder, Trace, compare
@@ -25,12 +27,25 @@ from labkit.views.path_scene import PathScene
 from labkit.views.proof_scene import ProofScene
 from labkit.views.race_scene import RaceScene
 from labkit.views.replay_scene import ReplayScene, SelfPlayScene
+from labkit.views.reward_scenes import EvaluationScene, TrainerScene
+from labkit.views.sampler_scene import SamplerScene
+from labkit.views.scrubber_scene import ScrubberScene
 from labkit.views.theorem_set_scene import TheoremSetScene
 from labkit.views.training_scene import TrainingScene
 from labkit.views.tree_scene import TreeScene
 from labkit.views.widget import View
 
-__all__ = ["View", "counterexample", "follow", "play", "race", "replay", "show", "watch"]
+__all__ = [
+    "View",
+    "counterexample",
+    "follow",
+    "play",
+    "race",
+    "replay",
+    "scrubber",
+    "show",
+    "watch",
+]
 
 _SEARCHES = MCTS, BestFirst, RMaxTS, Trace, Recorder, Watch
 
@@ -63,6 +78,12 @@ def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) ->
     if len(runs) > 2 and all(isinstance(run, BestFirst) for run in runs):
         named = check_names(names, [f"{i + 1}: {run.settings.order}" for i, run in enumerate(runs)])
         return View(RaceScene(dict(zip(named, runs, strict=True))))
+    if isinstance(first, Run) and first.kind == "progress":
+        return View(TrainerScene(runs[0]))
+    if isinstance(first, ProgressSampler):
+        return View(SamplerScene(first))
+    if isinstance(first, Evaluation):
+        return View(EvaluationScene(first))
     if isinstance(first, Diagnosis):
         return View(TreeScene(first.trace, first))
     if isinstance(first, Comparison):
@@ -149,3 +170,8 @@ def counterexample(search: BestFirst, *, shorten: bool = False) -> View:
             f"counterexample takes a BestFirst that found its goal, not {brief(search)}."
         )
     return View(PathScene(search.model, search.shorten() if shorten else path))
+
+
+def scrubber(model: Any, episodes: Episode | Sequence[Episode]) -> View:
+    """A reward model's answers on episodes, which you can rewind or give another instruction."""
+    return View(ScrubberScene(model, [episodes] if isinstance(episodes, Episode) else episodes))

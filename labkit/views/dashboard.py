@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from labkit.core.errors import InputError, brief
+from labkit.core.memory import Array
 from labkit.core.run import Run
-from labkit.views.scene import Scene
+from labkit.views.scene import Frame, Scene, for_json
 
 if TYPE_CHECKING:
     from labkit.views.figures import Figure
 
-LINES = ("line0", "line1", "line2", "line3", "line4", "explore", "player1", "muted")
+LINES = ("line0", "line1", "line2", "explore", "line4", "player1", "line3", "muted")
+_POINTS = 60
 
 
 class Dashboard(Scene):
@@ -33,6 +37,17 @@ def check_names(names: Sequence[str] | None, usual: Sequence[str]) -> list[str]:
     if names is not None and (isinstance(names, str) or len(names) != len(usual)):
         raise InputError(f"names must be a list of {len(usual)}, not {brief(names)}.")
     return [*map(str, names or usual)]
+
+
+def smoothed(column: Array) -> Frame:
+    """A line's `x` and `y`. Each point is the mean of the steps since the point before."""
+    count, known = len(column), np.isfinite(column)
+    ends = np.unique(np.linspace(0, count, min(_POINTS, max(count // 10, 5)) + 1).astype(int))
+    sums, counts = (
+        np.diff(np.append(0, np.cumsum(e))[ends]) for e in (np.where(known, column, 0), known)
+    )
+    means = sums / np.where(counts, counts, np.nan)
+    return {"x": ends[1:].tolist(), "y": [for_json(mean, 4) for mean in means.tolist()]}
 
 
 def differences(runs: Sequence[Run[Any, Any]], usual: str) -> list[str]:

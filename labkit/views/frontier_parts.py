@@ -29,7 +29,7 @@ _DRAWN = 5_000  # nodes, beyond which a model does not draw the whole search
 
 
 def state_picture(model: Any, state: State) -> Any:
-    """A model's own picture, or else the state's text over its features."""
+    """A model's own picture, or else the state's features over its text."""
     if hasattr(model, "draw"):
         return guarded("draw", model.draw, state)
     features = guarded("features", model.features, state) if hasattr(model, "features") else {}
@@ -40,7 +40,7 @@ def state_picture(model: Any, state: State) -> Any:
         else f"{name} = {value}"
         for name, value in pairs
     ]
-    return f"{state}\n\n{'   '.join(marks)}".strip()
+    return f"{'   '.join(marks)}\n\n{state}".strip()
 
 
 class FrontierParts(OpenParts):

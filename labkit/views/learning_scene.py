@@ -4,16 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from labkit.core.errors import InputError
 from labkit.core.run import Run
 from labkit.modelcheck.learner import Learner, rank_correlation
 from labkit.modelcheck.observations import describe
-from labkit.views.dashboard import LINES, Dashboard, check_names
-from labkit.views.scene import Frame, for_json, fork_marks, slider
+from labkit.views.dashboard import LINES, Dashboard, check_names, smoothed
+from labkit.views.scene import Frame, fork_marks, slider
 
-_POINTS, _ROWS = 60, 200
+_ROWS = 200
 _NAMES = {"q_learning": "table", "dqn": "DQN"}
 _CURVES = {"success": "Episodes that reached the goal", "length": "Steps in an episode"}
 
@@ -79,16 +77,10 @@ class LearningScene(Dashboard):
         return " ".join([told, *first.concerns[-1:] * (step >= 20)])
 
     def _curve(self, column: str, histories: list[dict[str, Any]]) -> Frame:
-        """Each point is the mean of the episodes since the point before."""
-        lines = []
-        for name, colour, history in zip(self._names, LINES, histories, strict=False):
-            count = len(history[column])
-            ends = np.unique(
-                np.linspace(0, count, min(_POINTS, max(count // 10, 5)) + 1).astype(int)
-            )
-            means = np.diff(np.append(0, history[column].cumsum())[ends]) / np.diff(ends)
-            y = [for_json(mean, 3) for mean in means.tolist()]
-            lines.append({"name": name, "colour": colour, "x": ends[1:].tolist(), "y": y})
+        lines = [
+            {"name": name, "colour": colour} | smoothed(history[column])
+            for name, colour, history in zip(self._names, LINES, histories, strict=False)
+        ]
         share = {"percent": True, "range": [0, 1]} if column == "success" else {}
         return {"title": _CURVES[column], "x": [0, self.length], "lines": lines} | share
 
@@ -96,6 +88,7 @@ class LearningScene(Dashboard):
         steps = [each.kept(min(step, each.steps)) for each in self._learners]
         columns = [each.values(own) for each, own in zip(self._learners, steps, strict=True)]
         met = dict.fromkeys(seen for column in columns for seen in column)
+        when = " and ".join(dict.fromkeys(f"{each:,}" for each in steps))
         ranked = sorted(met, key=lambda seen: -columns[0].get(seen, 0))
 
         def cell(value: float | None) -> Frame:
@@ -104,7 +97,7 @@ class LearningScene(Dashboard):
             return {"text": f"{value:z.3f}", "share": round(min(max(value, 0), 1), 2)}
 
         return {
-            "title": f"The value V of each observation, after episode {steps[0]:,}",
+            "title": f"The value V of each observation, after episode {when}",
             "head": [{"text": "features that hold"}, *({"text": name} for name in self._names)],
             "rows": [
                 [{"text": describe(seen)}, *(cell(column.get(seen)) for column in columns)]

@@ -34,7 +34,7 @@ class OpenParts(TreeParts, ABC):
         tree, line, solution = shown.after, shown.ancestry(focus), self.solution(shown.after)
         skipped = max((len(line) - 10) // _WINDOW, 0) * _WINDOW
         fresh = range(len(shown.before), len(tree)) if tree.step else ()
-        pinned = {*line, *shown.lit, *solution, *fresh[:12]}
+        pinned = dict.fromkeys([*line, *solution, *shown.lit, *fresh[:12]])
         placed = self.layout.arrange(tree, pinned, focus if unfold else None, line[skipped])
         placed = [each for each in placed if each.depth < 2 * _WINDOW]
         drawn = {each.node for each in placed}

@@ -85,6 +85,7 @@ class PathScene(Dashboard):
                 "title": "The path",
                 "head": [{"text": "rule"}, {"text": "change"}],
                 "rows": rows,
+                "follow": min(step - 1, _NEAR),
                 "note": "",
             },
         }

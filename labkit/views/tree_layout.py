@@ -61,12 +61,12 @@ class Layout:
     ) -> list[Placed]:
         """Lay out `tree` with all of `pinned`, and with as many children of `unfolded` as fit.
 
-        It starts at `top`, by default the root.
+        It starts at `top`, by default the root. In a full row, the earlier of `pinned` win.
         """
         if (top := tree.root if top is None else top) != self._root:
             self._root, self._lanes = top, {}
         row = [Placed(top, None, 0, "", 0, 0.5)]
-        placed, earned = list(row), set()
+        placed, earned, ranks = list(row), set(), {node: i for i, node in enumerate(pinned)}
         while row and row[0].depth < _DEEPEST:
             families = {parent: tree.children(parent.node) for parent in row}
             at_root = row[0].depth == 0 and not self._wide
@@ -79,6 +79,7 @@ class Layout:
                 opened = [n for p, f in families.items() if p.node == unfolded for n in f.values()]
                 opened.sort(key=lambda node: -tree.visits[node])
                 wanted = [n for family in families.values() for n in family.values() if n in pinned]
+                wanted.sort(key=ranks.__getitem__)
                 kept = list(dict.fromkeys(wanted + (opened or merit)))[: self._width]
                 row = self._place(self._children(tree, families, set(kept)))
             placed += row

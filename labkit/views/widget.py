@@ -36,7 +36,17 @@ _FRAME_SECONDS = 1 / 30
 # heard. After so many frames without a word they slow to two a second, and then they stop.
 _SLOW_AFTER, _STOP_AFTER = 30, 300
 _PAUSING = {"pause", "step", "back", "seek", "fork", "unfork", "leave", "move", "restart"}
-_PAUSING |= {"hit", "diagnose", "finding", "restrict", "parting", "tactic", "pick"}
+_PAUSING |= {
+    "hit",
+    "diagnose",
+    "finding",
+    "restrict",
+    "parting",
+    "tactic",
+    "pick",
+    "episode",
+    "play_as",
+}
 _NAVIGATING = {"hello", "play", "pause", "step", "back", "seek", "speed", "download"}
 _PICTURES = ("png", "svg", "pdf")
 
@@ -132,7 +142,8 @@ class View(anywidget.AnyWidget):
 
     def __repr__(self) -> str:
         scene = self._scenes[-1]
-        return f"<labkit {scene.kind} view at {scene.unit} {scene.step:,}>"
+        place = f" at {scene.unit} {scene.step:,}" * bool(scene.unit)
+        return f"<labkit {scene.kind} view{place}>"
 
     def _changed(self) -> None:
         self._dirty = True

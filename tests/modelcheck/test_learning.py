@@ -73,6 +73,7 @@ def test_both_learners_reach_the_true_values_also_below_zero():
     assert [*dqn.values().values()] == pytest.approx(wanted, abs=0.05)
     assert rank_correlation(table, dqn)[::2] == (1, 3)
     assert dqn.heuristic(2) == pytest.approx(1, abs=1) and table.heuristic(2) == pytest.approx(1)
+    assert table.heuristic(3) == dqn.heuristic(3) == 0
     assert math.isnan(rank_correlation(table, DQN(Corridor())).rho)
 
 
@@ -169,6 +170,8 @@ def test_a_path_from_maude_warms_a_table(stairs, tmp_path):
     assert read_path(path) == [("", "on( 0)"), ("up", "on(2)"), ("jump", "on(3)")]
     with pytest.warns(UserWarning, match="Only 1 of the path's 2 steps"):
         QLearning(model).warm(path)
+    path.write_text('state 0, S: say("a  b",   1)')
+    assert read_path(path) == [("", 'say("a  b", 1)')]
     path.write_text("state 0, Conf: on(0)\n\nstate 1, Conf: on(1)\n")
     with pytest.raises(LabkitError, match="line 3: expected a rule"):
         learner.warm(path)

@@ -102,6 +102,21 @@ def test_an_ordinary_model_with_a_pattern(goal, length, tmp_path):
         ((), {"init": ""}, r"cannot take '' for init"),
         ((), {"goal": "tpo"}, r"cannot parse.*'tpo'"),
         ((), {"features": ["top", "bottom"]}, r"cannot parse the feature.*bottom"),
+        (
+            (
+                "[owise] .\nendm",
+                "[owise] .\nop low : -> Float . eq reward(< F:FeatVec >) = low . endm",
+            ),
+            {},
+            r"reward does not",
+        ),
+        ((), {"goal": "on(N) such that M:Nat > 2"}, r"M is used before it is bound"),
+        ((), {"goal": "at(0, N)"}, r"has a variable"),
+        (
+            ("endm", "op odd : Nat -> Bool . endm"),
+            {"goal": "on(N) s.t. odd(N)"},
+            r"not true or false: odd\(0\)",
+        ),
         ((), {"module": "NOPE"}, r"no such module"),
     ],
 )
@@ -161,5 +176,33 @@ def test_a_search_resumes_on_a_new_maude(tmp_path):
     BestFirst(queue_lock(4), order="random").run(7).save(path := tmp_path / "search")
     resumed = labkit.load(path, model=pickle.loads(pickle.dumps(queue_lock(4)))).run()
     assert resumed.path == BestFirst(queue_lock(4), order="random").run().path
-    with pytest.raises(LabkitError, match="this model does not"):
+    with pytest.raises(LabkitError, match="another model"):
         labkit.load(path, model=queue_lock(5))
+
+
+def test_states_that_print_alike_are_never_merged(tmp_path):
+    (
+        path := tmp_path / "m.maude"
+    ).write_text("""mod O is sort S . ops a b c init bad : -> S [ctor] .
+        op if_then_ : S S -> S [ctor] . op if_then_else_ : S S S -> S [ctor] .
+        rl [a] : init => if_then_else_(a, if_then_(b, c), a) .
+        rl [b] : init => if_then_(a, if_then_else_(b, c, a)) .
+        rl [c] : if_then_else_(a, if_then_(b, c), a) => bad . endm""")
+    with pytest.raises(LabkitError, match='syntax="prefix"'):
+        BestFirst(MaudeModel(path, goal="bad")).run()
+    assert len(BestFirst(MaudeModel(path, goal="bad", syntax="prefix")).run().path) == 2
+
+
+def test_what_would_pass_for_safe_is_warned_of(stairs):
+    with pytest.warns(UserWarning, match="no equation ever makes goal true"):
+        MaudeModel(stairs(("eq goal = top .", "")))
+    with pytest.warns(UserWarning, match="no rule applies"):
+        MaudeModel(stairs(("eq init = on(0) .", "op #N : -> Nat . eq init = on(#N) .")))
+
+
+def test_a_run_resumes_only_on_its_own_model(stairs, tmp_path):
+    BestFirst(MaudeModel(stairs())).run(2).save(path := tmp_path / "search")
+    assert labkit.load(path, model=MaudeModel(stairs(("Climb", "Go up")))).run().path
+    for other in (MaudeModel(stairs(), goal="on(1)"), MaudeModel(stairs(("N < 3", "N < 4")))):
+        with pytest.raises(LabkitError, match="another model"):
+            labkit.load(path, model=other)

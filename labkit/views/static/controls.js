@@ -85,6 +85,7 @@ export function transport(send, scrub) {
   /** @param {Frame} frame */
   function draw(frame) {
     setPlaying(frame.playing);
+    for (const part of [start, back, step, play, speed, track, place]) part.hidden = !frame.unit;
     save.hidden = Boolean(frame.offline);
     leave.hidden = !frame.above;
     put(leave, `Back to ${ABOVE[frame.above] ?? "the board"}`);
@@ -193,4 +194,18 @@ export function unforkButton(send) {
     "Undo fork",
   );
   return { element, draw: (frame) => void (element.hidden = !frame.forked) };
+}
+
+/** A line to type, which Enter submits. @param {string} label @param {(text: string) => void} submit */
+export function textBox(label, submit) {
+  const box = html("input", {
+    type: "text",
+    class: "lk-typed",
+    "aria-label": label,
+    spellcheck: "false",
+    "data-lm-suppress-shortcuts": "true",
+    // JupyterLab takes Enter as it goes down.
+    onkeyup: (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && submit(box.value),
+  });
+  return box;
 }

@@ -18,18 +18,12 @@ function statePanel({ title, picture, pieces, note }) {
   return html("div", { class: "lk-main" }, html("b", {}, title), body, below);
 }
 
-/** @param {Send} send @returns {Part} */
-export function dashboardScene(send) {
-  const sentence = html("p", { class: "lk-sentence" });
-  const slider = forkSlider((name, value) => send("fork", { name, value }));
-  const unfork = unforkButton(send);
-  const tools = html("div", { class: "lk-tools" }, slider.element, unfork.element);
-  const curves = plots(send);
-  const panels = html("div", { class: "lk-states" });
+/** A titled table, which hides when it has none to draw. @param {Send} send @param {string} kind */
+function sheet(send, kind = "") {
   const title = html("div", { class: "lk-title" });
-  const pane = html("div", { class: "lk-fill lk-scroll lk-table lk-sheet" });
+  const pane = html("div", { class: `lk-fill lk-scroll lk-table lk-sheet ${kind}` });
   const note = html("p", { class: "lk-muted" });
-  const side = html("div", { class: "lk-panel" }, title, pane, note);
+  const element = html("div", { class: "lk-panel" }, title, pane, note);
   let drawn = "";
 
   /** @param {"th" | "td"} tag @returns {(cell: Frame) => HTMLElement} */
@@ -47,39 +41,54 @@ export function dashboardScene(send) {
         paint ? key(colour(paint), text, "lk-dash") : text,
       );
 
+  /** @param {Frame | undefined} table */
+  function draw(table) {
+    element.hidden = !table;
+    if (!table || drawn === JSON.stringify(table)) return;
+    drawn = JSON.stringify(table);
+    put(title, table.title);
+    put(note, table.note);
+    const rows = table.rows.map((/** @type {Frame[]} */ row) =>
+      html("tr", {}, ...row.map(cell("td"))),
+    );
+    const scrolled = pane.scrollTop;
+    const head = html("tr", {}, ...table.head.map(cell("th")));
+    put(pane, html("table", {}, head, ...rows)).scrollTop = scrolled;
+    const here = rows[table.follow];
+    if (here) pane.scrollTop = here.offsetTop - pane.clientHeight / 2;
+  }
+  return { element, draw };
+}
+
+/** @param {Send} send @returns {Part} */
+export function dashboardScene(send) {
+  const sentence = html("p", { class: "lk-sentence" });
+  const slider = forkSlider((name, value) => send("fork", { name, value }));
+  const unfork = unforkButton(send);
+  const tools = html("div", { class: "lk-tools" }, slider.element, unfork.element);
+  const curves = plots(send);
+  const panels = html("div", { class: "lk-states" });
+  const [matrix, table, more] = [sheet(send, "lk-matrix"), sheet(send), sheet(send)];
+  const left = html("div", { class: "lk-main" }, tools, curves.element, panels, matrix.element);
+  const right = html("div", { class: "lk-main" }, table.element, more.element);
   return {
     element: html(
       "div",
       { class: "lk-scene lk-dashboard" },
       sentence,
-      html(
-        "div",
-        { class: "lk-split" },
-        html("div", { class: "lk-main" }, tools, curves.element, panels),
-        side,
-      ),
+      html("div", { class: "lk-split" }, left, right),
     ),
     draw(frame) {
-      const { table } = frame;
       put(sentence, frame.sentence);
       tools.hidden = !frame.slider;
       slider.draw(frame.slider);
       unfork.draw(frame);
-      curves.draw([], frame.curves, frame);
       [curves.element.hidden, panels.hidden] = [!frame.curves.length, !frame.panels];
+      curves.draw([], frame.curves, frame);
       put(panels, ...(frame.panels ?? []).map(statePanel));
-      if (drawn === JSON.stringify(table)) return;
-      drawn = JSON.stringify(table);
-      put(title, table.title);
-      put(note, table.note);
-      const rows = table.rows.map((/** @type {Frame[]} */ row) =>
-        html("tr", {}, ...row.map(cell("td"))),
-      );
-      const scrolled = pane.scrollTop;
-      const head = html("tr", {}, ...table.head.map(cell("th")));
-      put(pane, html("table", {}, head, ...rows)).scrollTop = scrolled;
-      const here = frame.panels && pane.querySelector(".lk-kept");
-      if (here instanceof HTMLElement) pane.scrollTop = here.offsetTop - pane.clientHeight / 2;
+      matrix.draw(frame.matrix);
+      table.draw(frame.table);
+      more.draw(frame.more);
     },
   };
 }

@@ -8,6 +8,7 @@ import { dashboardScene } from "./dashboard.js";
 import { html, put } from "./dom.js";
 import { followScene } from "./follow.js";
 import { neatScene } from "./neat.js";
+import { samplerScene, scrubberScene } from "./progress.js";
 import { trainingScene } from "./training.js";
 import { treeScene } from "./tree.js";
 
@@ -25,6 +26,8 @@ const SCENES = {
   follow: followScene,
   neat: neatScene,
   dashboard: dashboardScene,
+  sampler: samplerScene,
+  scrubber: scrubberScene,
 };
 /** @type {Record<string, string>} */
 const WAITING = {

@@ -128,14 +128,17 @@ export function plot(send) {
           stroke: colour(line.colour),
         });
       }),
-      ...lines.map((line) => {
+      ...lines.map((line, i) => {
         const [cx, cy] =
           (line.ends &&
             points(line.x ?? x, line.y)
               .at(-1)
               ?.split(",")) ||
           [];
-        return cx && svg("circle", { cx, cy, r: 4.5, fill: colour(line.colour) });
+        return (
+          cx &&
+          svg("circle", { cx, cy, r: 3 + 0.7 * (lines.length - i), fill: colour(line.colour) })
+        );
       }),
       !data.axis &&
         svg("rect", {

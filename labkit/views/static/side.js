@@ -1,6 +1,7 @@
 // The panel about one node of a tree: its position, and the scores of its moves.
 
 import { barRows, showRow, termKeys } from "./bars.js";
+import { textBox } from "./controls.js";
 import { colour, html, key, put, sizeOf } from "./dom.js";
 import { drawPicture, ring } from "./picture.js";
 
@@ -36,21 +37,13 @@ export function sidePanel(send) {
   const about = html("div", { class: "lk-about" }, board, why);
   /** @param {string} label @param {string} title @param {() => void} onpointerdown */
   const link = (label, title, onpointerdown) => html("a", { title, onpointerdown }, label);
-  const typed = html("input", {
-    type: "text",
-    class: "lk-typed",
-    "aria-label": "Tactic",
-    placeholder: "Type a tactic for this goal, and press Enter",
-    title: "\\< and \\> stand for ⟨ and ⟩",
-    spellcheck: "false",
-    "data-lm-suppress-shortcuts": "true",
-    onkeyup: (/** @type {KeyboardEvent} */ event) => {
-      if (event.key !== "Enter" || !typed.value.trim()) return;
-      const text = typed.value.replaceAll("\\<", "⟨").replaceAll("\\>", "⟩");
-      send("tactic", { text, node: focus });
-      typed.select();
-    },
+  const typed = textBox("Tactic", (words) => {
+    const text = words.replaceAll("\\<", "⟨").replaceAll("\\>", "⟩");
+    if (text.trim()) send("tactic", { text, node: focus });
+    typed.select();
   });
+  typed.placeholder = "Type a tactic for this goal, and press Enter";
+  typed.title = "\\< and \\> stand for ⟨ and ⟩";
   let focus = 0;
   return {
     element: html("div", { class: "lk-side" }, heading, about, typed, ...scores.elements),

@@ -1,0 +1,68 @@
+"""What a sampler gives."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from labkit.core.memory import Array
+from labkit.progress.episode import Episode
+from labkit.progress.walks import to_bins
+
+
+class Batch(NamedTuple):
+    """Clips as arrays. Episodes, tasks and strategies go by their places in the sampler's lists."""
+
+    episode: Array  # (clips,)
+    task: Array
+    strategy: Array
+    attempts: Array
+    indices: Array  # (clips, clip_length), of frames
+    progress: Array
+    success: Array
+    mask: Array  # False on padding
+    progress_mask: Array  # False also where progress is not known, as in a failed episode
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clip:
+    """Some frames of an episode under an instruction, with a target at each position."""
+
+    episode: Episode
+    indices: Array
+    task: str
+    strategy: str
+    attempts: int  # strategies that were drawn, this one included
+    is_relative: bool
+    progress: Array
+    success: Array
+    mask: Array
+    progress_mask: Array
+
+    @property
+    def frames(self) -> Array:
+        """Its rows or images."""
+        episode = self.episode
+        return (
+            episode.frames[self.indices]
+            if episode.has_rows
+            else np.array([*episode.images(self.indices.tolist())])
+        )
+
+    def bins(self, count: int = 10) -> Array:
+        """(clip_length, count): `progress`, split between evenly spaced centres."""
+        return to_bins(self.progress, count, -1.0 if self.is_relative else 0.0)
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.strategy} clip for {self.task!r}: frames {self.indices[self.mask].tolist()}>"
+        )
+
+
+class Pair(NamedTuple):
+    """Two clips under one instruction."""
+
+    winner: Clip
+    loser: Clip
+    strategy: str  # how the loser was made
+    attempts: int

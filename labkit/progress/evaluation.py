@@ -1,0 +1,179 @@
+"""Tests that a reward model cannot pass by ignoring the video or the instruction."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from labkit.core import display
+from labkit.core.errors import InputError, brief
+from labkit.core.memory import Array
+from labkit.progress.episode import QUALITIES, Episode, check_episodes
+from labkit.progress.features import kept_frames
+from labkit.progress.walks import targets
+
+if TYPE_CHECKING:
+    from labkit.progress.model import RewardModel
+
+PLAYS = ("forward", "rewind", "reverse", "frozen")
+_MOST_TASKS = 24  # in the confusion matrix
+
+
+class Metrics(NamedTuple):
+    """A measure that the episodes do not allow is NaN."""
+
+    forward: float  # Pearson's r with the target, averaged over successful episodes
+    rewind: float  # played to the end and half way back
+    reverse: float
+    frozen: float  # the rise in progress while one frame is repeated; it should be 0
+    ranking: float  # the share of a task's pairs in which the success ends above the failure
+    tau: float  # Kendall's tau-a against failure < suboptimal < successful
+    confusion: float  # final progress under the right instruction, less that under the others
+
+
+class Miss(NamedTuple):
+    """One episode, played one way under one instruction, and the mean error there."""
+
+    error: float
+    episode: int
+    play: str
+    task: str
+
+
+def play(how: str, length: int, turn: int | None = None) -> Array:
+    """The frames of one of `PLAYS`. A rewind or a freeze comes at frame `turn`."""
+    if how == "rewind":
+        turn = length - 1 if turn is None else turn
+        return turn - np.abs(np.arange(-turn, turn - turn // 2 + 1))
+    if how == "frozen":
+        return np.minimum(np.arange(length), length // 4 if turn is None else turn)
+    return np.arange(length)[:: -1 if how == "reverse" else 1]
+
+
+def wanted(model: RewardModel, episode: Episode, length: int, frames: Array) -> Array:
+    """What the model should give on some frames of a successful episode."""
+    settings = model.settings
+    cutoff = np.array([settings.cutoffs.get(episode.source, settings.cutoff)])
+    (target,) = targets(frames[None], np.array([length]), cutoff, settings.target)
+    return np.asarray(target.cumsum() if settings.target == "relative_first_frame" else target)
+
+
+def correlation(found: Array, target: Array) -> float:
+    """Pearson's. Where it is not defined, 0."""
+    if min(np.ptp(found), np.ptp(target)) < 1e-9:
+        return 0.0
+    return float(np.corrcoef(found, target)[0, 1])
+
+
+def _mean(values: Sequence[float]) -> float:
+    return float(np.mean(values)) if len(values) else math.nan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """A model's `metrics`, beside those of a `ramp` from 0 to 1 that never looks at anything."""
+
+    metrics: Metrics
+    ramp: Metrics
+    tasks: list[str]
+    matrix: Array  # (instructions, videos' tasks): the mean final progress
+    misses: list[Miss]  # worst first
+    model: RewardModel
+    episodes: list[Episode]
+
+    def show(self) -> Any:
+        """The confusion matrix and the worst predictions. A click opens an episode."""
+        return display.show(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        return display.bundle(self, options)
+
+    def __repr__(self) -> str:
+        rows = zip(Metrics._fields, self.metrics, self.ramp, strict=True)
+        lines = (f"{name:<10}{own:z7.2f}{ramp:z7.2f}" for name, own, ramp in rows)
+        return "\n".join([f"{'':<10}{'model':>7}{'ramp':>7}", *lines])
+
+
+def evaluate(model: RewardModel, episodes: Sequence[Episode]) -> Evaluation:
+    """Test a model on episodes, each thinned to its `max_frames`."""
+    if not hasattr(model, "score_rows"):
+        raise InputError(f"evaluate takes a trainer's .model, not {brief(model)}.")
+    listed = check_episodes(episodes)
+    rows = [model.features(each, kept_frames(each, model.settings.max_frames)) for each in listed]
+
+    def own(number: int, frames: Array, task: str, first: int) -> Array:
+        return model.score_rows(rows[number][frames], task, first).progress
+
+    def ramp(number: int, frames: Array, task: str, first: int) -> Array:
+        return np.linspace(0, 1, len(frames))[first:]
+
+    lengths = [len(each) for each in rows]
+    metrics, tasks, matrix, misses = _measure(own, model, listed, lengths)
+    return Evaluation(
+        metrics, _measure(ramp, model, listed, lengths)[0], tasks, matrix, misses, model, listed
+    )
+
+
+def _measure(
+    predict: Callable[[int, Array, str, int], Array],
+    model: RewardModel,
+    episodes: list[Episode],
+    lengths: list[int],
+) -> tuple[Metrics, list[str], Array, list[Miss]]:
+    """`predict` takes an episode's number, frames of it, a task, and the first position wanted."""
+    tasks = list(dict.fromkeys(each.task for each in episodes if each.is_success))[:_MOST_TASKS]
+    by_play, finals, misses = defaultdict(list), defaultdict[tuple[str, str], list[float]](list), []
+    by_quality: dict[str, list[list[float]]] = defaultdict(lambda: [[] for _ in QUALITIES])
+    for number, (episode, length) in enumerate(zip(episodes, lengths, strict=True)):
+        others = tasks if episode.is_success and episode.task in tasks else []
+        for task in dict.fromkeys([episode.task, *others]):
+            final = float(predict(number, np.arange(length), task, length - 1)[0])
+            finals[task, episode.task] += [final] * episode.is_success
+            if task == episode.task:
+                rank = QUALITIES.index(episode.quality)
+                by_quality[task][rank if episode.is_success else min(rank, 1)].append(final)
+            else:
+                misses.append(Miss(abs(final), number, "forward", task))
+        for how in PLAYS if episode.is_success else ():
+            frames = play(how, length)
+            found, target = (
+                predict(number, frames, episode.task, 0),
+                wanted(model, episode, length, frames),
+            )
+            rise = float(found[-1] - found[length // 4])
+            by_play[how].append(rise if how == "frozen" else correlation(found, target))
+            misses.append(Miss(float(np.abs(found - target).mean()), number, how, episode.task))
+    matrix = np.array([[_mean(finals[told, seen]) for seen in tasks] for told in tasks])
+    right = np.eye(len(tasks), dtype=bool)
+    confusion = float(matrix[right].mean() - matrix[~right].mean()) if tasks[1:] else math.nan
+    wins = [
+        _above(won, lost)
+        for failed, _, done in by_quality.values()
+        for won, lost in product(done, failed)
+    ]
+    taus = [_tau(groups) for groups in by_quality.values() if sum(map(bool, groups)) > 1]
+    metrics = Metrics(
+        **{how: _mean(by_play[how]) for how in PLAYS},
+        ranking=_mean(wins),
+        tau=_mean(taus),
+        confusion=confusion,
+    )
+    return metrics, tasks, matrix, sorted(misses, reverse=True)
+
+
+def _above(one: float, other: float) -> float:
+    """A tie counts half."""
+    return 0.5 if one == other else float(one > other)
+
+
+def _tau(groups: list[list[float]]) -> float:
+    """Tau-a, averaged over each choice of one episode from every class, is this mean over pairs."""
+    groups = [each for each in groups if each]
+    pairs = [(high, low) for index, high in enumerate(groups) for low in groups[:index]]
+    return _mean([_mean([2 * _above(*two) - 1 for two in product(*pair)]) for pair in pairs])

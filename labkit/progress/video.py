@@ -1,0 +1,129 @@
+"""Frames that stay on disk until they are asked for."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from labkit.core.errors import InputError, optional_import
+from labkit.core.files import PathLike, as_path, existing
+from labkit.core.memory import Array
+
+_SEEK = 2.0  # seconds; a frame that is further ahead is reached sooner by seeking
+
+
+def real_file(path: Path) -> Path:
+    """`path`, which must be a file and no stand-in for one."""
+    with existing(path).open("rb") as file:
+        if file.read(40).startswith(b"version https://git-lfs"):
+            raise InputError(
+                f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull`."
+            )
+    return path
+
+
+def content_of(path: Path) -> str:
+    """A hash of a file's bytes."""
+    about = real_file(path).stat()
+    return _hashed(path, about.st_size, about.st_mtime_ns)
+
+
+@lru_cache(4096)
+def _hashed(path: Path, *_: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Film(ABC):
+    """A sequence of images, each (height, width, 3) of uint8."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def read(self, indices: Sequence[int]) -> Iterator[Array]:
+        """Some frames, one at a time. Rising order is the quickest."""
+
+    @abstractmethod
+    def identity(self) -> str:
+        """The same only for the same frames."""
+
+    def check(self) -> None:
+        """Raise now what reading would, as far as that is quick to find."""
+        len(self)
+
+    def __getitem__(self, index: int | slice) -> Array:
+        if isinstance(chosen := range(len(self))[index], int):
+            return next(self.read([chosen]))
+        return np.array([*self.read(chosen)])
+
+
+class Video(Film):
+    """A video file; or of it, the frames at some `times`, in seconds."""
+
+    def __init__(self, path: PathLike, times: Sequence[float] | Array | None = None) -> None:
+        self.path, self._given = as_path(path).absolute(), times
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[Any, Any]]:
+        av = optional_import("av", purpose="Reading video", packages="av")
+        try:
+            with real_file(self.path).open("rb") as file, av.open(file) as container:
+                if not container.streams.video:
+                    raise InputError(f"{self.path} holds no video.")
+                yield container, container.streams.video[0]
+        except (av.FFmpegError, OSError) as error:
+            raise InputError(f"{self.path} is corrupt, or no video ({error}).") from None
+
+    @cached_property
+    def times(self) -> Array:
+        """Each frame's time. Finding a whole file's takes no decoding."""
+        if self._given is not None:
+            return np.asarray(self._given, float)
+        with self._open() as (container, stream):
+            packets = (each for each in container.demux(stream) if not each.is_discard)
+            ticks = sorted(each.pts for each in packets if each.pts is not None)
+            if len(ticks) < stream.frames - 2:
+                raise InputError(
+                    f"{self.path} is cut short: {len(ticks)} of {stream.frames} frames."
+                )
+            return np.array([float(tick * stream.time_base) for tick in ticks])
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def identity(self) -> str:
+        """The file's bytes, and the times."""
+        return content_of(self.path) + hashlib.sha256(self.times.tobytes()).hexdigest()
+
+    def check(self) -> None:
+        """The last frame is the likeliest to be missing."""
+        if len(self):
+            next(self.read([int(self.times.argmax())]))
+
+    def read(self, indices: Sequence[int]) -> Iterator[Array]:
+        """Seek to a keyframe, and decode on to the frame within half a period of each time."""
+        with self._open() as (container, stream):
+            slack = 0.5 / float(stream.average_rate or stream.guessed_rate or 30)
+            slack = 1e-6 if self._given is None else slack
+            frames, frame = iter(()), None
+            for time in self.times[list(indices)].tolist():
+                if frame is None or not -slack <= time - frame.time < _SEEK:
+                    container.seek(max(int(time / stream.time_base), 0), stream=stream)
+                    frames, frame = container.decode(stream), None
+                while frame is None or frame.time < time - slack:
+                    if (later := next(frames, None)) is None:
+                        break
+                    frame = later
+                if frame is None or abs(frame.time - time) > slack:
+                    nearest = f" The nearest is at {frame.time:.2f} s." if frame else ""
+                    raise InputError(f"{self.path} has no frame at {time:.2f} s.{nearest}")
+                yield frame.to_ndarray(format="rgb24")
+
+    def __repr__(self) -> str:
+        return f"Video({str(self.path)!r})"
