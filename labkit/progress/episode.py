@@ -17,6 +17,17 @@ from labkit.progress.video import Film, Video
 QUALITIES = ("failure", "suboptimal", "successful")
 
 
+def wording(task: str) -> str:
+    """Instructions that differ only in case, spacing or a full stop are one task."""
+    return " ".join(task.casefold().rstrip(". ").split())
+
+
+def task_names(episodes: "Sequence[Episode]") -> list[str]:
+    """Each episode's task, as it was first worded."""
+    first: dict[str, str] = {}
+    return [first.setdefault(wording(each.task), each.task) for each in episodes]
+
+
 @dataclass(eq=False, repr=False)
 class Episode:
     """`frames` are feature rows (n, features), images (n, height, width, 3), or a video's path.
@@ -90,6 +101,10 @@ class Episode:
             )
         elif frames.dtype.kind == "f" and not (fine := _finite(frames)).all():
             raise InputError(f"frame {fine.argmin()} holds NaN or an infinity.")
+        elif frames.ndim == 3 and frames.size and frames[0].min() < 0:
+            raise InputError(
+                f"frames of shape {frames.shape[1:]} are no grey images. Flatten them."
+            )
         elif not frames.size and len(frames):
             raise InputError("its frames are empty.")
         if len(frames) < least:

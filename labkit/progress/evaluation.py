@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 from labkit.core import display
 from labkit.core.errors import InputError, brief
 from labkit.core.memory import Array
-from labkit.progress.episode import QUALITIES, Episode, check_episodes
+from labkit.progress.episode import QUALITIES, Episode, check_episodes, task_names
 from labkit.progress.features import kept_frames
 from labkit.progress.walks import targets
 
@@ -105,6 +106,8 @@ def evaluate(model: RewardModel, episodes: Sequence[Episode]) -> Evaluation:
     if not hasattr(model, "score_rows"):
         raise InputError(f"evaluate takes a trainer's .model, not {brief(model)}.")
     listed = check_episodes(episodes)
+    named = zip(listed, task_names(listed), strict=True)
+    listed = [e if e.task == task else dataclasses.replace(e, task=task) for e, task in named]
     rows = [model.features(each, kept_frames(each, model.settings.max_frames)) for each in listed]
 
     def own(number: int, frames: Array, task: str, first: int) -> Array:

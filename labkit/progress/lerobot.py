@@ -139,27 +139,30 @@ def read_lerobot(
         raise InputError(f"{root} is not a whole LeRobot folder ({error!r}).") from error
 
 
+def _label(quality: Any, number: int) -> Any:
+    try:
+        if isinstance(quality, Mapping):
+            return quality[number]
+        return quality(number) if callable(quality) else quality
+    except Exception as error:
+        raise InputError(f"quality gives no label for it ({error!r}).") from error
+
+
 def _parts(
     meta: _Folder, row: dict[str, Any], camera: str | None, column: str | None, quality: Any
 ) -> Iterator[Episode]:
     number = row["episode_index"]
     try:
-        if isinstance(quality, Mapping) and number not in quality:
-            raise InputError("quality has no label for it.")
-        label = (
-            quality[number]
-            if isinstance(quality, Mapping)
-            else quality(number)
-            if callable(quality)
-            else quality
-        )
+        label = _label(quality, number)
         columns = dict.fromkeys(["frame_index", "timestamp", "task_index", *filter(None, [column])])
         table = _table(path := meta.file("data", row), list(columns), number)
         if len(table) != row["length"] or not len(table):
             raise InputError(f"{path} has {len(table)} of its {row['length']} frames.")
         tasks, times = table["task_index"].to_numpy(), table["timestamp"].to_numpy().astype(float)
-        if unknown := set(tasks.tolist()) - meta.tasks.keys():
-            raise InputError(f"its task_index {min(unknown)} is not among the folder's tasks.")
+        if camera and not (np.diff(times) > 0).all():
+            raise InputError("its timestamps do not rise from frame to frame.")
+        if unknown := [task for task in set(tasks.tolist()) if not meta.tasks.get(task)]:
+            raise InputError(f"its task_index {min(unknown)} has no text among the folder's tasks.")
     except InputError as error:
         raise InputError(f"Episode {number} of {meta.root}: {error}") from None
     cuts = [0, *(np.flatnonzero(np.diff(tasks)) + 1).tolist(), len(tasks)]

@@ -11,7 +11,7 @@ from labkit.core import display
 from labkit.core.errors import InputError, brief, suggest, whole_number
 from labkit.core.memory import Array
 from labkit.progress.clips import Batch, Clip, Pair
-from labkit.progress.episode import QUALITIES, Episode, check_episodes
+from labkit.progress.episode import QUALITIES, Episode, check_episodes, task_names
 from labkit.progress.settings import LOSERS, SamplerSettings
 from labkit.progress.walks import FORWARD, STRATEGIES, draw_walks, successes, targets, thin
 
@@ -22,11 +22,6 @@ _REASONS = {
     "wrong_task": "no other task has a successful episode",
     "worse": "no episode of that task is worse",
 }
-
-
-def _wording(task: str) -> str:
-    """Instructions that differ only in case, spacing or a full stop are one task."""
-    return " ".join(task.casefold().rstrip(". ").split())
 
 
 class _Lists:
@@ -68,10 +63,10 @@ class ProgressSampler:
 
     def _index(self) -> None:
         episodes, settings = self.episodes, self.settings
-        tasks = {_wording(each.task): each.task for each in reversed(episodes)}
-        numbers = {w: n for n, w in enumerate(dict.fromkeys(_wording(e.task) for e in episodes))}
-        self.tasks = [tasks[wording] for wording in numbers]
-        self._task = np.array([numbers[_wording(each.task)] for each in episodes])
+        names = task_names(episodes)
+        self.tasks = list(dict.fromkeys(names))
+        numbers = {task: number for number, task in enumerate(self.tasks)}
+        self._task = np.array([numbers[name] for name in names])
         self._source = np.unique([each.source for each in episodes], return_inverse=True)[1]
         self._length = np.array([len(each) for each in episodes])
         self._cutoff = np.array([settings.cutoffs.get(e.source, settings.cutoff) for e in episodes])

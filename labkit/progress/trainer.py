@@ -1,6 +1,7 @@
 """Trains a reward model on a sampler's clips."""
 
 import copy
+import json
 import math
 import warnings
 import zlib
@@ -18,7 +19,7 @@ from labkit.core.memory import Array
 from labkit.core.run import Run, as_columns
 from labkit.progress.clips import Batch
 from labkit.progress.encoders import DINO, Encoder, check_encoder, encode_task
-from labkit.progress.episode import Episode, check_episodes
+from labkit.progress.episode import Episode, check_episodes, wording
 from labkit.progress.evaluation import Evaluation, evaluate
 from labkit.progress.features import Features
 from labkit.progress.losses import losses
@@ -50,7 +51,7 @@ def _hold_out(episodes: Sequence[Episode], share: float, seed: int) -> list[int]
     """That share of each task's episodes of each quality, but never all."""
     groups, chance = defaultdict(list), np.random.default_rng([seed, 2])
     for index, episode in enumerate(episodes):
-        groups[episode.task, episode.quality].append(index)
+        groups[wording(episode.task), episode.quality].append(index)
     counts = (min(math.ceil(share * len(each) - 1e-9), len(each) - 1) for each in groups.values())
     drawn = (
         chance.permutation(each)[:count]
@@ -60,8 +61,16 @@ def _hold_out(episodes: Sequence[Episode], share: float, seed: int) -> list[int]
 
 
 def _checksum(episodes: Sequence[Episode]) -> int:
-    """Of the tasks and lengths. Features may differ a little from machine to machine."""
-    return zlib.crc32(repr([(each.task, len(each)) for each in episodes]).encode())
+    """Of what they are called, and of the last frame of an array. Video may be encoded anew."""
+    total = 0
+    for each in episodes:
+        file = getattr(getattr(each.frames, "path", None), "name", "")
+        total = zlib.crc32(
+            json.dumps([each.task, each.name, each.quality, len(each), file]).encode(), total
+        )
+        if isinstance(each.frames, np.ndarray):
+            total = zlib.crc32(each.frames[-1].astype(np.float32).round(2).tobytes(), total)
+    return total
 
 
 class _Data:
@@ -115,6 +124,10 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
         if self._settings.held_out and not data.held:
             warnings.warn(
                 "No episode is held out, as no task has two of one quality.", stacklevel=2
+            )
+        if not any(each.is_success or each.partial_success for each in listed):
+            warnings.warn(
+                "No episode is successful, so there is no progress to learn.", stacklevel=2
             )
         network = Network(data.features.rows.shape[1], self._tasks.shape[1], self._settings)
         chosen = data.training[:: len(data.training) // 1000 + 1]

@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -37,6 +38,26 @@ def content_of(path: Path) -> str:
 def _hashed(path: Path, *_: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _has_index(container: Any) -> bool:
+    """Whether its packets' times are its frames', and a seek can be trusted."""
+    return bool({"mp4", "matroska"} & set(container.format.name.split(",")))
+
+
+def _seek(container: Any, stream: Any, time: float) -> tuple[Iterator[Any], Any]:
+    """A keyframe that is not after `time`, and the frames after it. A seek may land late."""
+    for start in (time, time - _SEEK, 0):
+        container.seek(max(int(start / stream.time_base), 0), stream=stream)
+        frames = container.decode(stream)
+        if (frame := next(frames, None)) is not None and frame.time <= time:
+            break
+    return frames, frame
+
+
+def _pixels(frame: Any) -> Array:
+    """With threads, a DataLoader's forked workers would hang here."""
+    return np.asarray(frame.to_ndarray(format="rgb24", threads=1))
 
 
 class Film(ABC):
@@ -82,17 +103,20 @@ class Video(Film):
 
     @cached_property
     def times(self) -> Array:
-        """Each frame's time. Finding a whole file's takes no decoding."""
+        """Each frame's time. In a container with no index, frames are only counted."""
         if self._given is not None:
             return np.asarray(self._given, float)
         with self._open() as (container, stream):
+            if not _has_index(container):
+                return np.arange(sum(1 for _ in container.decode(stream)), dtype=float)
             packets = (each for each in container.demux(stream) if not each.is_discard)
-            ticks = sorted(each.pts for each in packets if each.pts is not None)
-            if len(ticks) < stream.frames - 2:
-                raise InputError(
-                    f"{self.path} is cut short: {len(ticks)} of {stream.frames} frames."
-                )
-            return np.array([float(tick * stream.time_base) for tick in ticks])
+            spans = sorted((e.pts, e.pts + (e.duration or 0)) for e in packets if e.pts is not None)
+            end = float(spans[-1][1] * stream.time_base) if spans else 0.0
+            # Matroska counts no frames, and its duration is that of the longest stream.
+            promised = (container.duration or 0) / 1e6 * (len(container.streams) == 1)
+            if len(spans) < stream.frames - 2 if stream.frames else end < 0.98 * promised - 0.3:
+                raise InputError(f"{self.path} is cut short, after {len(spans)} frames.")
+            return np.array([float(start * stream.time_base) for start, _ in spans])
 
     def __len__(self) -> int:
         return len(self.times)
@@ -107,23 +131,42 @@ class Video(Film):
             next(self.read([int(self.times.argmax())]))
 
     def read(self, indices: Sequence[int]) -> Iterator[Array]:
-        """Seek to a keyframe, and decode on to the frame within half a period of each time."""
+        """Each frame is that within half a period of its time."""
         with self._open() as (container, stream):
+            if self._given is None and not _has_index(container):
+                yield from map(_pixels, self._by_counting(indices))
+                return
             slack = 0.5 / float(stream.average_rate or stream.guessed_rate or 30)
             slack = 1e-6 if self._given is None else slack
-            frames, frame = iter(()), None
+            frames: Iterator[Any] = iter(())
+            frame = None
             for time in self.times[list(indices)].tolist():
                 if frame is None or not -slack <= time - frame.time < _SEEK:
-                    container.seek(max(int(time / stream.time_base), 0), stream=stream)
-                    frames, frame = container.decode(stream), None
-                while frame is None or frame.time < time - slack:
-                    if (later := next(frames, None)) is None:
-                        break
+                    frames, frame = _seek(container, stream, time + slack)
+                while (
+                    frame is not None
+                    and frame.time < time - slack
+                    and (later := next(frames, None))
+                ):
                     frame = later
                 if frame is None or abs(frame.time - time) > slack:
                     nearest = f" The nearest is at {frame.time:.2f} s." if frame else ""
                     raise InputError(f"{self.path} has no frame at {time:.2f} s.{nearest}")
-                yield frame.to_ndarray(format="rgb24")
+                yield _pixels(frame)
+
+    def _by_counting(self, indices: Sequence[int]) -> Iterator[Any]:
+        """Going back means decoding from the start again."""
+        waiting = deque(indices)
+        while waiting:
+            with self._open() as (container, stream):
+                for number, frame in enumerate(container.decode(stream)):
+                    while waiting and waiting[0] == number:
+                        waiting.popleft()
+                        yield frame
+                    if not waiting or waiting[0] < number:
+                        break
+                else:
+                    raise InputError(f"{self.path} has no frame {waiting[0]}.")
 
     def __repr__(self) -> str:
         return f"Video({str(self.path)!r})"

@@ -54,17 +54,19 @@ def targets(frames: Array, lengths: Array, cutoffs: Array, kind: str) -> Array:
         absolute_wrt_total_frames   (i + 1) / N, and 1 from C on
         absolute_first_frame        (i - s) / (C - 1 - s), from 0 to 1
         relative_first_frame        the change in that since the position before
-    A clip that starts with the task done is measured from frame 0.
+    A clip that starts with the task done is measured from frame 0. Before s, a frame is a step
+    of -1 / (C - 1), which only the relative target shows.
     """
     total = lengths[:, None]
     done = np.floor(cutoffs[:, None] * total + 1e-9)
     if kind == "absolute_wrt_total_frames":
         return np.where(frames >= done, 1.0, (frames + 1) / total)
     start = np.where(frames[:, :1] >= done - 1, 0, frames[:, :1])
-    share = np.where(frames >= done - 1, 1.0, (frames - start) / np.maximum(done - 1 - start, 1))
+    scale = np.maximum(done - 1 - start * (frames >= start), 1)
+    share = np.where(frames >= done - 1, 1.0, (frames - start) / scale)
     if kind == "absolute_first_frame":
         return np.maximum(share, 0)
-    return np.diff(share, prepend=share[:, :1]).clip(-1, 1)
+    return np.diff(share, prepend=share[:, :1])
 
 
 def successes(frames: Array, lengths: Array, cutoffs: Array) -> Array:

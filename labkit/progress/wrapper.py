@@ -11,7 +11,7 @@ from labkit.progress.episode import Episode
 from labkit.progress.model import RewardModel
 
 
-class ProgressReward(gymnasium.Wrapper[Any, Any, Any, Any]):
+class ProgressReward(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
     """Pays the change in predicted progress, or with `difference=False` progress itself.
 
     `frame` makes the model's frame from an observation, such as `lambda _: env.render()`. By
@@ -27,7 +27,10 @@ class ProgressReward(gymnasium.Wrapper[Any, Any, Any, Any]):
         frame: Callable[[Any], Any] | None = None,
         difference: bool = True,
     ) -> None:
-        super().__init__(env)
+        gymnasium.utils.RecordConstructorArgs.__init__(
+            self, model=model, task=task, frame=frame, difference=difference, _disable_deepcopy=True
+        )
+        gymnasium.Wrapper.__init__(self, env)
         if not isinstance(model, RewardModel):
             raise InputError(f"ProgressReward takes a trainer's .model, not {brief(model)}.")
         self._model, self._task, self._frame, self._difference = model, task, frame, difference

@@ -112,7 +112,11 @@ def _sentence(step: int, errors: list[Frame]) -> str:
         for e in errors
     )
     if not own:
-        return "Nothing has been learned yet. Press Play."
+        return (
+            "No clip so far had a known progress."
+            if step >= 20
+            else "Nothing has been learned yet. Press Play."
+        )
     rest = f", and by {held[-1]:.3f} on held-out clips of all four kinds" if held else ""
     return f"After {step:,} updates, progress is off by {own[-1]:.3f} on its training clips{rest}."
 
@@ -177,7 +181,7 @@ class EvaluationScene(Dashboard):
                 "head": [{"text": "instruction \\ video"}]
                 + [{"text": str(i), "hint": task} for i, task in enumerate(tested.tasks, 1)],
                 "rows": matrix,
-                "note": "Only the diagonal should be dark. Click a cell to watch such an episode.",
+                "note": "Only the diagonal should be high. Click a cell to watch such an episode.",
             },
             "table": _measures(tested, "Beside a ramp"),
             "more": {
@@ -195,9 +199,15 @@ class EvaluationScene(Dashboard):
             "takes time passing for progress": found.reverse < 0.5 or found.frozen > 0.15,
             "cannot tell a success from a failure": found.ranking < 0.75,
         }
+        if math.isnan(found.forward):
+            return "No episode is successful, so most of these tests cannot be made."
+        needs = {"a second task": found.confusion, "failures": found.ranking}
+        lacking = " and ".join(need for need, value in needs.items() if math.isnan(value))
         start = f"Played forwards, its correlation with true progress is {found.forward:.2f}."
         if named := [words for words, holds in faults.items() if holds]:
             return f"{start} But it {', and it '.join(named)}."
+        if lacking:
+            return f"{start} It passes the tests that could be made. The rest need {lacking}."
         return f"{start} None of these tests catches it cheating."
 
     def figure(self) -> Figure:

@@ -77,6 +77,7 @@ class SamplerScene(Scene):
                 for (name, weight), got in zip(weights.items(), self._mix.tolist(), strict=True)
             ],
             "title": f"{episode.name or 'An episode'}: “{episode.task}”, {episode.quality}",
+            "caption": "The clip" + f"'s first {_SHOWN} positions" * (len(clip.indices) > _SHOWN),
             "frames": len(episode),
             "strip": stills(episode, strip),
             "walk": clip.indices[clip.mask].tolist(),
@@ -116,7 +117,9 @@ def _sentence(clip: Clip) -> str:
     frames = {"first": clip.indices[0], "peak": clip.indices.max(), "last": clip.indices[-1]}
     words = _WORDS[clip.strategy].format(own=clip.episode.task, **frames)
     if not clip.progress_mask.any():
-        words = "The attempt failed, so its progress is not known. It teaches only “not done”."
+        words = (
+            "The attempt was no success, so its progress is not known. It teaches only “not done”."
+        )
     redrawn = f" It took {clip.attempts} draws to find a strategy that applies." * (
         clip.attempts > 1
     )

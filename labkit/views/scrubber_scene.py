@@ -8,7 +8,7 @@ import numpy as np
 from labkit.core.errors import InputError, brief, suggest, whole_number
 from labkit.core.memory import Array
 from labkit.core.run import Run
-from labkit.progress.episode import Episode, check_episodes
+from labkit.progress.episode import Episode, check_episodes, task_names, wording
 from labkit.progress.evaluation import PLAYS, play, wanted
 from labkit.progress.features import kept_frames
 from labkit.views.scene import Frame, Scene
@@ -92,8 +92,8 @@ class ScrubberScene(Scene):
             {"name": "progress", "colour": "exploit", "y": progress.round(3).tolist()},
             {"name": "chance that it is done", "colour": "player0", "y": success.round(3).tolist()},
         ]
-        tasks = list(dict.fromkeys(each.task for each in self._episodes))
-        is_own, index = self._task == episode.task, self._kept[self._frames[step]]
+        tasks = list(dict.fromkeys(task_names(self._episodes)))
+        is_own, index = wording(self._task) == wording(episode.task), self._kept[self._frames[step]]
         if episode.is_success if is_own else self._task in tasks:
             truth = wanted(self._model, episode, len(self._rows), self._frames) * is_own
             lines.append(

@@ -2,6 +2,8 @@
 
 import io
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -29,7 +31,10 @@ def film(path, count, codec="libx264"):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 10, {"g": "7", "crf": "5"}, width=64, height=64)
         for number in range(count):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(grey(number))))
+            frame = av.VideoFrame.from_ndarray(grey(number))
+            if "uneven" in path.name:
+                frame.pts = number * (number + 1) // 2
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
 
@@ -44,6 +49,29 @@ def test_any_frame_in_any_order(tmp_path, name, codec):
     video, order = Video(film(tmp_path / name, 60, codec)), [0, 1, 59, 30, 30, 29, 8, 50]
     assert len(video) == 60 and numbers(video.read(order)) == order
     assert numbers(Video(video.path, [1.04, 1.06, 5.9])[:]) == [10, 11, 59]
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.ts", "a.flv", "a.h264", "uneven.mp4"])
+def test_awkward_containers(tmp_path, name):
+    video, order = Video(film(tmp_path / name, 40)), [0, 6, 13, 20, 39, 7, 7, 8]
+    assert len(video) == 40 and numbers(video.read(order)) == order
+
+
+def test_a_cut_matroska_file_is_noticed(tmp_path):
+    path = film(tmp_path / "a.mkv", 60)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    with pytest.raises(LabkitError, match="cut short"):
+        len(Video(path))
+
+
+def test_forked_workers_can_decode(tmp_path):
+    code = f"""
+import torch
+from labkit.progress import Episode, ProgressSampler
+sampler = ProgressSampler([Episode({str(film(tmp_path / "a.mp4", 9))!r}, task) for task in "ab"])
+batch = next(iter(torch.utils.data.DataLoader(sampler, 2, num_workers=1, timeout=30)))
+assert batch["frames"].shape == (2, 8, 64, 64, 3)"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize(

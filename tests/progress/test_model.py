@@ -39,6 +39,13 @@ def test_held_out_episodes_are_never_trained_on(trained):
     np.testing.assert_equal(errors, trained.history["error"][:20])
 
 
+def test_a_full_stop_makes_no_new_task(trained):
+    dotted = [
+        Episode(e.frames, e.task + "." * (i % 2), quality=e.quality) for i, e in enumerate(EPISODES)
+    ]
+    assert evaluate(trained.model, dotted).metrics == evaluate(trained.model, EPISODES).metrics
+
+
 def test_the_other_heads(trained):
     done, failed = (next(e for e in trained.held_out if e.is_success == ok) for ok in (True, False))
     won, lost = (trained.model.score(each.frames, each.task) for each in (done, failed))
@@ -82,7 +89,7 @@ def test_a_saved_model_works_without_its_episodes(trained, tmp_path):
     with pytest.raises(LabkitError, match="episodes="):
         alone.run(1)
     with pytest.raises(LabkitError, match="other episodes"):
-        labkit.load(path, episodes=EPISODES[1:])
+        labkit.load(path, episodes=[EPISODES[1], EPISODES[0], *EPISODES[2:]])
     with pytest.raises(LabkitError, match="rows have 2 features, and the model takes 3"):
         alone.model.predict(frames[:, :2], task)
 

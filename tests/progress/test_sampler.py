@@ -33,6 +33,8 @@ def test_targets_without_the_references_faults():
     assert successes(frames, np.array([100]), np.array([0.8])).argmax() == 79
     assert aims([85, 90, 95], 100, 0.8, KINDS[1]).tolist() == [1, 1, 1]
     assert aims(thin(np.array([32]), 16)[0][0], 32, 1, KINDS[2]).sum() == pytest.approx(1)
+    for start in (9, 8):
+        np.testing.assert_allclose(aims(range(start, 4, -1), 10, 1, KINDS[2])[1:], -1 / 9)
     for kind in KINDS:  # no target depends on a later frame
         np.testing.assert_equal(aims([6, 5, 4, 1], 10, 1, kind)[:2], aims([6, 5], 10, 1, kind))
 

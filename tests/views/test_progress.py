@@ -40,7 +40,7 @@ def test_the_explorer_and_the_scrubber(lab):
         view, clip = tab.view(), ProgressSampler(EPISODES).numbered(7)
         scrub(view, 7)
         assert view.locator(".lk-clip .lk-muted").all_inner_texts()[:3] == [
-            f"frame {i}" for i in clip.indices[:3]
+            str(i) for i in clip.indices[:3]
         ]
         view.get_by_label("rewind").fill("0")
         expect(view.locator(".lk-share").nth(2)).to_have_text("0% of clips (asked: 0%)")

@@ -47,7 +47,7 @@ const target = ({ image, index, progress, success, real }) =>
     "div",
     { class: real ? null : "lk-out" },
     html("img", { src: image, alt: `Frame ${index}` }),
-    html("span", { class: "lk-muted" }, real ? `frame ${index}` : "padding"),
+    html("span", { class: "lk-muted" }, real ? String(index) : "pad"),
     html(
       "div",
       {
@@ -66,10 +66,11 @@ export function samplerScene(send) {
     html("div", { class: kind }),
   );
   const walk = html("div", { class: "lk-fill" });
+  const caption = html("b");
   const legend = html(
     "div",
     { class: "lk-legend" },
-    html("b", {}, "The clip, over its targets"),
+    caption,
     key(colour("exploit"), "progress"),
     key(colour("player0"), "done"),
     html("span", {}, "? not known"),
@@ -98,6 +99,7 @@ export function samplerScene(send) {
     draw(frame) {
       put(sentence, frame.sentence);
       put(title, frame.title);
+      put(caption, `${frame.caption}: frames over their targets`);
       put(
         strip,
         ...frame.strip.map((/** @type {string} */ src) =>
