@@ -4,7 +4,7 @@ BIN := .venv/bin
 # build of this platform needs.
 INSTALL := $(BIN)/python -m pip install --constraint requirements.lock --editable
 
-.PHONY: lab test lint bench bench-learning net recording lock
+.PHONY: lab test quick lint bench bench-learning net recording lock
 
 # If Lean cannot be installed, all else still works.
 lab: .venv/has-lab
@@ -14,6 +14,9 @@ lab: .venv/has-lab
 test: .venv/has-dev
 	-$(BIN)/labkit install-lean
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+quick: .venv/has-dev
+	$(BIN)/python -m pytest -n 2 -m "not browser" tests/core tests/games tests/search $(ARGS)
 
 lint: .venv/has-dev node_modules/.package-lock.json
 	$(BIN)/ruff check .
@@ -35,6 +38,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.proving --exclude grind
 	$(BIN)/python -m benchmarks.model_checking
 	$(BIN)/python -m benchmarks.progress_rewards
+	$(BIN)/python -m benchmarks.sweeps
 
 bench-learning: .venv/has-dev
 	$(BIN)/python -m benchmarks.strength

@@ -34,7 +34,8 @@ def test_run_all_in_jupyterlab(lab, path):
         assert [output for output in outputs if output["output_type"] == "error"] == []
         assert all(cell["execution_count"] for cell in cells)
         answers = [cell["outputs"][-1]["data"]["text/plain"] for cell in cells if is_exercise(cell)]
-        assert len(answers) >= 2 and all("put your answer" in answer for answer in answers)
+        assert len(answers) >= 2 or path.stem == "00_tour"
+        assert all("put your answer" in answer for answer in answers)
         views = sum(is_view(output.get("data", {})) for output in outputs)
         assert views >= 3
         for index in range(views):

@@ -18,6 +18,7 @@ from labkit.core.errors import InputError, LabkitError, brief
 from labkit.core.memory import Array
 
 FORMAT = 1
+DRAFTS = ".labkit-*.tmp"
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -91,7 +92,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     A crash leaves the old file or the new, never a mix.
     """
     target = writable(path)
-    draft = target.with_name(f".labkit-{secrets.token_hex(6)}.tmp")
+    draft = target.with_name(DRAFTS.replace("*", secrets.token_hex(6)))
     try:
         draft.touch()
         usual = draft.stat().st_mode

@@ -12,7 +12,7 @@ import time
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent import futures
 from functools import cache
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
@@ -41,7 +41,9 @@ def finish(work: Work[T]) -> T:
 
 
 def check_workers(workers: Any) -> Workers:
-    """`workers`, if it is a count, "auto" or an Executor."""
+    """`workers`, if it is a count, "auto" or an Executor. A Dask client gives its Executor."""
+    if hasattr(workers, "get_executor"):
+        workers = workers.get_executor(pure=False)
     if workers is None or workers == "auto":
         return "auto"
     if isinstance(workers, futures.Executor):
@@ -82,6 +84,7 @@ def _become_helper(parent: int) -> None:
                 time.sleep(1)
         os._exit(1)
 
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # so a helper starts none of its own
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with contextlib.suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
@@ -128,6 +131,55 @@ def _pack(job: Callable[[], Any]) -> bytes:
         raise InputError(
             f"Something of your own cannot be sent to a worker ({error}). Pass workers=1."
         ) from error
+
+
+def _call(packed: bytes) -> Any:
+    return pickle.loads(packed)()
+
+
+def as_they_finish(
+    jobs: Sequence[Callable[[], T]], workers: Workers
+) -> Iterator[tuple[int, T | Exception]]:
+    """Each job's number and its result, or the error with which its process died.
+
+    One death ends all jobs in a local pool, so each of those is then tried alone.
+    """
+    if workers == 1:
+        yield from ((index, job()) for index, job in enumerate(jobs))
+        return
+    own = workers if isinstance(workers, futures.Executor) else None
+    count = (
+        spare_cores() if workers == "auto" else workers if isinstance(workers, int) else len(jobs)
+    )
+    waiting, suspects = deque(range(len(jobs))), deque[int]()
+    sent: dict[futures.Future[T], int] = {}
+    try:
+        while waiting or suspects or sent:
+            queue, room = (suspects, 1) if suspects else (waiting, count)
+            alone = bool(suspects) and not sent
+            while queue and len(sent) < room:
+                sent[(own or _helpers(count)).submit(_call, _pack(jobs[queue[0]]))] = queue[0]
+                queue.popleft()
+            done = futures.wait(
+                sent, None, futures.ALL_COMPLETED if alone else futures.FIRST_COMPLETED
+            ).done
+            if not own and any(
+                isinstance(each.exception(), futures.BrokenExecutor) for each in done
+            ):
+                _helpers.cache_clear()
+                done = futures.wait(sent).done
+            for future in done:
+                index, error = sent.pop(future), future.exception()
+                if isinstance(error, futures.BrokenExecutor) and not (own or alone):
+                    suspects.append(index)
+                else:
+                    yield index, error if isinstance(error, Exception) else future.result()
+    finally:
+        for future in sent:
+            future.cancel()
+        if sent and not own:  # as after Ctrl-C: nobody wants what is still running
+            _helpers(count).shutdown(kill_workers=True)  # type: ignore[call-arg]
+            _helpers.cache_clear()
 
 
 class Shards(Generic[T]):

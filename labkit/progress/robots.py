@@ -67,10 +67,15 @@ def _simulate(folder: Path, jobs: dict[str, list[Any]], backend: str | None) -> 
 
 
 @cache
-def _opengl(folder: Path, wanted: str | None) -> str | None:
+def _renders(backend: str) -> bool:
+    return not _simulate(Path(tempfile.gettempdir()), {}, backend)
+
+
+def opengl() -> str | None:
     """The first of MuJoCo's back ends that renders here."""
+    wanted = os.environ.get("MUJOCO_GL")
     usual = ("egl", "osmesa", "glfw") if sys.platform == "linux" else ("glfw",)
-    return next((b for b in ([wanted] if wanted else usual) if not _simulate(folder, {}, b)), None)
+    return next(filter(_renders, [wanted] if wanted else usual), None)
 
 
 def meta_world(
@@ -108,7 +113,7 @@ def meta_world(
             e for e in wanted if not all((folder / f"{e[2]}.{end}").exists() for end in endings)
         ]
 
-    backend = _opengl(folder, os.environ.get("MUJOCO_GL")) if video and lacking("mp4") else None
+    backend = opengl() if video and lacking("mp4") else None
     if video and lacking("mp4") and not backend:
         words = "MuJoCo finds no OpenGL (on Debian: libosmesa6), so these episodes are states."
         warnings.warn(words, stacklevel=2)

@@ -5,6 +5,7 @@ from typing import Any
 
 from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.run import Run
+from labkit.experiments.sweeps import Sweep
 from labkit.games.matches import check_player
 from labkit.games.protocol import Player, State
 from labkit.modelcheck import MaudeModel
@@ -29,7 +30,9 @@ from labkit.views.race_scene import RaceScene
 from labkit.views.replay_scene import ReplayScene, SelfPlayScene
 from labkit.views.reward_scenes import EvaluationScene, TrainerScene
 from labkit.views.sampler_scene import SamplerScene
+from labkit.views.scene import Scene
 from labkit.views.scrubber_scene import ScrubberScene
+from labkit.views.sweep_scene import SweepScene
 from labkit.views.theorem_set_scene import TheoremSetScene
 from labkit.views.training_scene import TrainingScene
 from labkit.views.tree_scene import TreeScene
@@ -56,40 +59,46 @@ def _is_learner(thing: Any) -> bool:
 
 
 def show(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) -> View:
-    """The tree debugger for a search, a trace or a diagnosis; a dashboard for AlphaZero or NEAT.
+    """The view of a run, a trace, a diagnosis, a sampler, an evaluation or a sweep.
 
     Two searches or traces go side by side, and take `names`. So do several bandits, theorem sets,
     best-first searches, or learners of heuristics.
     `reveal=False` hides bandits' true chances at first.
     """
+    return View(_scene(*runs, names=names, reveal=reveal))
+
+
+def _scene(*runs: Any, names: Sequence[str] | None = None, reveal: bool = True) -> Scene:
     first: Any = runs[0] if len(runs) == 1 else None
     if runs and all(isinstance(run, Bandit) for run in runs):
-        return View(BanditScene(runs, names, reveal))
+        return BanditScene(runs, names, reveal)
     if _is_learner(first):
-        return View(TrainingScene(first))
+        return TrainingScene(first)
     if isinstance(first, Run) and first.kind == "neat":
-        return View(NEATScene(runs[0]))
+        return NEATScene(runs[0])
     if isinstance(first, RMaxTS | ProofTrace):
-        return View(ProofScene(first))
+        return ProofScene(first)
     if runs and all(isinstance(run, TheoremSet) for run in runs):
-        return View(TheoremSetScene(runs, names))
+        return TheoremSetScene(runs, names)
     if runs and all(isinstance(run, Learner) for run in runs):
-        return View(LearningScene(runs, names))
+        return LearningScene(runs, names)
     if len(runs) > 2 and all(isinstance(run, BestFirst) for run in runs):
         named = check_names(names, [f"{i + 1}: {run.settings.order}" for i, run in enumerate(runs)])
-        return View(RaceScene(dict(zip(named, runs, strict=True))))
+        return RaceScene(dict(zip(named, runs, strict=True)))
     if isinstance(first, Run) and first.kind == "progress":
-        return View(TrainerScene(runs[0]))
+        return TrainerScene(runs[0])
     if isinstance(first, ProgressSampler):
-        return View(SamplerScene(first))
+        return SamplerScene(first)
     if isinstance(first, Evaluation):
-        return View(EvaluationScene(first))
+        return EvaluationScene(first)
+    if isinstance(first, Sweep):
+        return SweepScene(first, _scene)
     if isinstance(first, Diagnosis):
-        return View(TreeScene(first.trace, first))
+        return TreeScene(first.trace, first)
     if isinstance(first, Comparison):
-        return View(CompareScene(first, names))
+        return CompareScene(first, names)
     if 0 < len(runs) <= 2 and all(isinstance(run, _SEARCHES) for run in runs):
-        return View(CompareScene(compare(*runs), names) if runs[1:] else TreeScene(runs[0]))
+        return CompareScene(compare(*runs), names) if runs[1:] else TreeScene(runs[0])
     raise InputError(
         f"show takes a run, a trace or a diagnosis, or a few of one kind, not {brief(list(runs))}."
     )

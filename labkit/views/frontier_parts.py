@@ -51,7 +51,7 @@ class FrontierParts(OpenParts):
         "best": "the heuristic hits a new low",
         "keys": [
             ["exploit", "expanded", "lk-round"],
-            ["explore", "frontier (darker: new)", "lk-round"],
+            ["explore", "frontier (stronger: new)", "lk-round"],
             ["glow", "path", ""],
             ["player0", "to the goal", ""],
         ],

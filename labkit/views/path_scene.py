@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from labkit.core.run import Run
 from labkit.modelcheck.observations import describe
 from labkit.search.systems import Move, System
 from labkit.views.dashboard import Dashboard
@@ -44,11 +43,6 @@ class PathScene(Dashboard):
         self._labels = ["", *(label for label, _ in path)]
         self._states = [self._system.initial(), *(state for _, state in path)]
         self.on_seek(1)
-
-    @property
-    def runs(self) -> list[Run[Any, Any]]:
-        """None: the path is all there is."""
-        return []
 
     @property
     def length(self) -> int:

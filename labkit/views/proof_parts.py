@@ -34,7 +34,7 @@ class ProofParts(OpenParts):
     look: ClassVar[Frame] = {
         "best": "a goal is added",
         "keys": [
-            ["exploit", "darker: more samples paid", "lk-round"],
+            ["exploit", "stronger: more samples paid", "lk-round"],
             ["explore", "new", "lk-round"],
             ["glow", "path", ""],
             ["player0", "proof", ""],

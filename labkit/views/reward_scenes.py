@@ -10,7 +10,7 @@ import numpy as np
 from labkit.core.run import Run
 from labkit.progress.evaluation import Evaluation
 from labkit.views.dashboard import Dashboard, smoothed
-from labkit.views.scene import Frame, fork_marks
+from labkit.views.scene import Frame, Still, fork_marks
 from labkit.views.scrubber_scene import ScrubberScene
 
 if TYPE_CHECKING:
@@ -121,23 +121,11 @@ def _sentence(step: int, errors: list[Frame]) -> str:
     return f"After {step:,} updates, progress is off by {own[-1]:.3f} on its training clips{rest}."
 
 
-class EvaluationScene(Dashboard):
-    """It has no timeline. A click on a cell or a row opens an episode."""
-
-    unit = ""
+class EvaluationScene(Still, Dashboard):
+    """A click on a cell or a row opens an episode."""
 
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation = evaluation
-
-    @property
-    def runs(self) -> list[Run[Any, Any]]:
-        """None: the model is fixed."""
-        return []
-
-    @property
-    def length(self) -> int:
-        """Zero."""
-        return 0
 
     def on_pick(self, pick: list[Any]) -> ScrubberScene:
         """Open an episode's number, played one way, under an instruction."""

@@ -1,11 +1,10 @@
 """A sampler's clips, one after another."""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from labkit.core.run import Run
 from labkit.progress import Clip, ProgressSampler
 from labkit.progress.features import kept_frames
 from labkit.progress.walks import STRATEGIES
@@ -36,11 +35,6 @@ class SamplerScene(Scene):
         self._original = sampler
         self._cursor = 0
         self.on_unfork()
-
-    @property
-    def runs(self) -> list[Run[Any, Any]]:
-        """None: a clip depends on nothing but its number."""
-        return []
 
     @property
     def length(self) -> int:

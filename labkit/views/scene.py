@@ -33,9 +33,9 @@ class Scene(ABC):
     _cursor: int | None = None  # None follows the latest step
 
     @property
-    @abstractmethod
     def runs(self) -> list[Run[Any, Any]]:
-        """The runs on screen."""
+        """The runs on screen, if there are any."""
+        return []
 
     @property
     def length(self) -> int:
@@ -99,6 +99,17 @@ class Scene(ABC):
     def on_speed(self, value: int) -> None:
         """Set the steps a second of Play."""
         self.speed = value if value in self.speeds else self.speed
+
+
+class Still(Scene, ABC):
+    """A scene with no timeline."""
+
+    unit = ""
+
+    @property
+    def length(self) -> int:
+        """Zero."""
+        return 0
 
 
 def for_json(value: float, digits: int = 6) -> float | str | None:

@@ -1,13 +1,12 @@
 """One episode under a reward model, played any way and under any instruction."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from labkit.core.errors import InputError, brief, suggest, whole_number
 from labkit.core.memory import Array
-from labkit.core.run import Run
 from labkit.progress.episode import Episode, check_episodes, task_names, wording
 from labkit.progress.evaluation import PLAYS, play, wanted
 from labkit.progress.features import kept_frames
@@ -45,11 +44,6 @@ class ScrubberScene(Scene):
         self.on_episode(number)
         self._task = task or self._task
         self.on_play_as(how, turn=None)
-
-    @property
-    def runs(self) -> list[Run[Any, Any]]:
-        """None: the model is fixed."""
-        return []
 
     @property
     def length(self) -> int:

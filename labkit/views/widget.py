@@ -22,6 +22,7 @@ from labkit.core.files import PathLike
 from labkit.core.lock import TurnLock
 from labkit.core.run import Run
 from labkit.search.breakpoints import Condition
+from labkit.views import cells
 from labkit.views.board_scene import BoardScene
 from labkit.views.export import write_html
 from labkit.views.modules import STATIC, module
@@ -70,6 +71,7 @@ class View(anywidget.AnyWidget):
         self._epoch = 0  # frames of one epoch and step are alike, so the browser may keep them
         self._next_frame = self._next_step = 0.0
         self.outlet: Callable[[Frame], None] = self.send  # where frames go
+        cells.adopt(self)
         self.on_msg(lambda _widget, message, _buffers: self.post(message))
 
     @property

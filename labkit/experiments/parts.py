@@ -1,0 +1,71 @@
+"""What a config file can name. Like saved files, configs hold no code and name no import path."""
+
+import inspect
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from labkit.core.errors import InputError, brief, suggest
+
+# By argument, the things that it can be, each as a package and a name in it.
+PARTS = {
+    "game": {
+        "connect_four": "games.ConnectFour",
+        "dots_and_boxes": "games.DotsAndBoxes",
+        "openspiel": "games.OpenSpielGame",
+        "tic_tac_toe": "games.TicTacToe",
+    },
+    "problem": {
+        "cart_pole": "neat.CartPole",
+        "gym": "neat.Gym",
+        "gymnax": "neat.Gymnax",
+        "parity": "neat.FunctionFit.parity",
+        "xor": "neat.FunctionFit.xor",
+    },
+    "lean": {"lean": "prover.Lean"},
+    "theorem": {"theorem": "prover.Theorem"},
+    "theorems": {"examples": "prover.THEOREMS.copy", "file": "prover.read_theorems"},
+    "proposer": {
+        "local_model": "prover.LocalModel",
+        "served_model": "prover.ServedModel",
+        "tactic_sampler": "prover.TacticSampler",
+    },
+    "model": {
+        "eight_puzzle": "modelcheck.EightPuzzle",
+        "filter_lock": "modelcheck.filter_lock",
+        "maude": "modelcheck.MaudeModel",
+        "maze": "modelcheck.Maze",
+        "philosophers": "modelcheck.philosophers",
+        "queue_lock": "modelcheck.queue_lock",
+    },
+    "heuristic": {"values": "modelcheck.read_values"},
+    "episodes": {"lerobot": "progress.read_lerobot", "meta_world": "progress.meta_world"},
+}
+_PATHS = ("path", "folder", "project")  # arguments that are relative to the config
+
+
+def call(name: str, function: Any, arguments: dict[str, Any]) -> Any:
+    """Call a function with arguments from a file."""
+    signature = inspect.signature(function)
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        known = [n for n, each in signature.parameters.items() if each.kind != each.VAR_KEYWORD]
+        raise InputError(f"{name}: {error}. It takes: {', '.join(known) or 'nothing'}.") from None
+    return function(**arguments)
+
+
+def build(argument: str, value: Any, folder: Path) -> Any:
+    """A part, from its name or its arguments with `use: name`. Other values stay as they are."""
+    if argument not in PARTS or (argument == "theorem" and isinstance(value, str)):
+        return value
+    choices, given = PARTS[argument], dict(value) if isinstance(value, dict) else {"use": value}
+    name = given.pop("use", argument)
+    if not isinstance(name, str) or name not in choices:
+        raise InputError(
+            f"{argument} needs `use:` and a name, not {brief(name)}. {suggest(str(name), choices)}"
+        )
+    given |= {key: folder / Path(str(given[key])).expanduser() for key in _PATHS if key in given}
+    package, *names = choices[name].split(".")
+    return call(name, reduce(getattr, names, import_module(f"labkit.{package}")), given)

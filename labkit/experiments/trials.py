@@ -1,0 +1,84 @@
+"""One run of a sweep: doing it in any process, and what is kept of it."""
+
+import hashlib
+import json
+import re
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from labkit.core.errors import InputError, brief
+from labkit.core.files import Saved
+from labkit.core.run import Run
+
+Make = Callable[..., Run[Any, Any]]
+_POINTS = 200
+
+
+@dataclass
+class Trial:
+    """`curves` has each numeric column of the history, at up to 200 steps."""
+
+    settings: dict[str, Any]  # the seed among them
+    limits: list[float | None]  # steps and seconds
+    unit: str = ""
+    steps: int = 0
+    seconds: float = 0.0
+    error: str = ""
+    traceback: str = ""
+    curves: dict[str, list[float]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """For its files."""
+        digest = hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode()).hexdigest()
+        words = "_".join(f"{name}={value}" for name, value in sorted(self.settings.items()))
+        return f"{re.sub(r'[^A-Za-z0-9=._-]+', '-', words)[:80]}_{digest[:8]}"
+
+    def final(self, column: str) -> float:
+        """The last value that a column had, or NaN."""
+        known = [value for value in self.curves.get(column, ()) if not np.isnan(value)]
+        return known[-1] if known else float("nan")
+
+    def fail(self, error: BaseException) -> None:
+        """Record an error."""
+        self.error = f"{type(error).__name__}: {error}"
+        self.traceback = "".join(traceback.format_exception(error))
+
+
+def _curves(history: Mapping[str, Any]) -> dict[str, list[float]]:
+    """Each point is the mean since the point before. A column that never falls is just sampled."""
+    count, curves = len(history["step"]), {}
+    ends = np.unique(np.linspace(0, count, _POINTS + 1).round().astype(int))
+    for name, column in history.items():
+        numeric = column.dtype.kind in "biuf" or all(isinstance(v, Real | None) for v in column)
+        if column.ndim == 1 and numeric and count:
+            known = np.isfinite(values := column.astype(float))
+            sums, counts = (
+                np.add.reduceat(e, ends[:-1]) for e in (np.where(known, values, 0), known + 0)
+            )
+            means = sums / np.where(counts, counts, np.nan)
+            rises = known.all() and (np.diff(values) >= 0).all()
+            curves[name] = (values[ends[1:] - 1] if rises else means).tolist()
+    return curves
+
+
+def attempt(make: Make, trial: Trial) -> tuple[Trial, Saved | None]:
+    """The trial as it turned out, and its run. It writes nothing, so needs no shared disk."""
+    start, saved = time.perf_counter(), None
+    try:
+        if not isinstance(run := make(**trial.settings), Run):
+            raise InputError(f"make must return a run, not {brief(run)}.")
+        steps, seconds = trial.limits
+        run.run(None if steps is None else int(steps), seconds=seconds, progress=False)
+        trial.unit, trial.steps, trial.curves = run.unit, run.steps, _curves(run.history)
+        saved = run._snapshot()
+    except Exception as error:
+        trial.fail(error)
+    trial.seconds = time.perf_counter() - start
+    return trial, saved

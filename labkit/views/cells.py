@@ -1,0 +1,46 @@
+"""Closes the views that a cell made when it is run again, so that their runs can be freed."""
+
+import gc
+from collections import defaultdict
+from functools import cache
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+
+
+class _Cells:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._made: dict[str, list[tuple[Any, int]]] = defaultdict(list)  # with the cell's count
+        shell.events.register("pre_run_cell", self._forget)
+
+    def adopt(self, view: Any) -> None:
+        request = self._shell.get_parent() if hasattr(self._shell, "get_parent") else {}
+        if cell := request.get("metadata", {}).get("cellId"):
+            self._made[cell].append((view, self._shell.displayhook.prompt_count))
+
+    def _forget(self, about: Any) -> None:
+        if made := self._made.pop(getattr(about, "cell_id", ""), None):
+            while made:
+                self._release(*made.pop())
+            gc.collect()  # a run and its trace refer to each other, and may hold a Lean
+
+    def _release(self, view: Any, count: int) -> None:
+        """IPython keeps every result, so ours are taken out of its `Out`."""
+        view.close()
+        names = self._shell.user_ns
+        if type(names["Out"].get(count)).__module__.startswith("labkit."):
+            del names["Out"][count]
+            for space in (names, self._shell.user_ns_hidden):
+                space.pop(f"_{count}", None)
+
+
+@cache
+def _cells(shell: Any) -> _Cells:
+    return _Cells(shell)
+
+
+def adopt(view: Any) -> None:
+    """Tie a view to the cell that is running, if one is."""
+    if shell := get_ipython():
+        _cells(shell).adopt(view)

@@ -1,0 +1,115 @@
+"""A sweep's curves, and its trials as a table."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from labkit.experiments.sweeps import Sweep
+from labkit.experiments.trials import Trial
+from labkit.views.dashboard import LINES, Dashboard
+from labkit.views.scene import Frame, Scene, Still, for_json
+
+# What is plotted first, where a history has it.
+_TELLING = (
+    "champion_fitness",
+    "vs_depth_3",
+    "regret",
+    "proved",
+    "success",
+    "held_out_error",
+    "reward",
+)
+
+
+class SweepScene(Still, Dashboard):
+    """Seeds of one combination share a curve. A click on a trial opens its run."""
+
+    def __init__(self, sweep: Sweep, scene_for: Callable[[Any], Scene]) -> None:
+        self._sweep, self._scene_for = sweep, scene_for
+        known = sweep.measures
+        self._measure = next((each for each in (*_TELLING, *known) if each in known), "")
+        self._groups: dict[str, list[int]] = defaultdict(list)
+        for index, trial in enumerate(sweep.trials):
+            own = (f"{name}={value}" for name, value in trial.settings.items() if name != "seed")
+            self._groups[", ".join(own) or "all"].append(index)
+
+    def on_pick(self, pick: int | str) -> Scene | None:
+        """Open a trial, or plot another measure."""
+        if isinstance(pick, int):
+            return self._scene_for(self._sweep.open(pick))
+        self._measure = pick
+        return None
+
+    def frame(self) -> Frame:
+        """The curves, the trials and the measures."""
+        trials, measure, groups = self._sweep.trials, self._measure, self._groups
+        lines: list[Frame] = [
+            {"name": name, "colour": colour} | _band([trials[index] for index in group], measure)
+            for (name, group), colour in zip(groups.items(), LINES, strict=False)
+        ]
+        heights = [y for line in lines for pair in line["band"] for y in pair] or [0]
+        failed, seeds = sum(bool(each.error) for each in trials), next(iter(groups.values()))
+        plot = {
+            "title": f"{measure}: the mean over seeds, with a 95% interval",
+            "axis": f"{max(each.unit for each in trials) or 'step'}s",
+            "x": [0, max(each.steps for each in trials)],
+            "range": [min(heights), max(*heights, min(heights) + 1e-6)],
+        }
+        return {
+            "sentence": f"{len(groups):,} combinations of settings, with {len(seeds):,} seeds each."
+            + f" {failed:,} trials failed." * bool(failed)
+            + f" The first {len(LINES)} are plotted." * (len(groups) > len(LINES)),
+            "curves": [plot | {"lines": lines, "keys": True}],
+            "table": {
+                "title": f"{measure} at the end",
+                "head": [
+                    {"text": "settings"},
+                    *({"text": f"seed {trials[i].settings['seed']}"} for i in seeds),
+                ],
+                "rows": [
+                    [
+                        {"text": name, "colour": LINES[row] if row < len(LINES) else None},
+                        *map(self._cell, group),
+                    ]
+                    for row, (name, group) in enumerate(list(groups.items())[:500])
+                ],
+                "note": "Click a number to open that run.",
+            },
+            "more": {
+                "title": "Plot another measure",
+                "head": [],
+                "rows": [
+                    [{"text": n, "pick": n, "good": n == measure}] for n in self._sweep.measures
+                ],
+                "note": "",
+            },
+        }
+
+    def _cell(self, index: int) -> Frame:
+        trial = self._sweep.trials[index]
+        value = trial.final(self._measure)
+        text = "failed" if trial.error else "–" if math.isnan(value) else f"{value:.3g}"
+        return {"text": text, "pick": index, "hint": trial.error}
+
+
+def _band(trials: list[Trial], measure: str) -> Frame:
+    """Student's interval for the mean. A run that ended early keeps its last value."""
+    from scipy.stats import t
+
+    curves = [
+        np.array([each.curves["step"], each.curves[measure]])
+        for each in trials
+        if measure in each.curves
+    ]
+    curves = [known for curve in curves if (known := curve[:, np.isfinite(curve[1])]).size]
+    if not curves:
+        return {"x": [], "y": [], "band": []}
+    x = max((curve[0] for curve in curves), key=lambda steps: steps[-1])
+    values, count = np.array([np.interp(x, *curve) for curve in curves]), len(curves)
+    mean = values.mean(0)
+    half = t.ppf(0.975, count - 1) * values.std(0, ddof=1) / count**0.5 if count > 1 else 0
+    band = np.stack([mean - half, mean + half], 1).round(6).tolist()
+    return {"x": x.tolist(), "y": [*map(for_json, mean.tolist())], "band": band}

@@ -1,0 +1,115 @@
+import json
+import random
+import subprocess
+import sys
+import time
+
+import pytest
+
+import labkit
+from labkit.cli import main
+from labkit.experiments.config import Config
+from labkit.experiments.folder import claimed
+from labkit.modelcheck import Maze, QLearning
+from tests.toys import TINY, same_history
+
+SETTINGS = {
+    "alphazero": {"game": {"use": "dots_and_boxes", "rows": 2, "columns": 2}, **TINY},
+    "mcts": {"game": "connect_four"},
+    "neat": {"problem": "xor"},
+    "rmaxts": {"theorem": "theorem t : False"},
+    "theorem_set": {"theorems": {"use": "file", "path": "set.jsonl", "header": ""}, "trees": 2},
+    "q_learning": {"model": {"use": "philosophers", "size": 3}},
+    "best_first": {"model": "maze", "order": "dfs"},
+    "progress": {
+        "episodes": {
+            "use": "meta_world",
+            "successes": 2,
+            "failures": 0,
+            "video": False,
+            "tasks": ["drawer-open", "drawer-close"],
+        },
+        "text_encoder": "words",
+    },
+}
+MAZE = "algorithm: q_learning\nsteps: 30\nsettings:\n  # déjà vu\n  model: maze\n  alpha: 5e-1\n"
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_every_system_runs_and_resumes(kind, tmp_path, request):
+    if kind in ("rmaxts", "theorem_set"):
+        request.getfixturevalue("lean")
+    (tmp_path / "set.jsonl").write_text('{"formal_statement": "theorem t : True"}')
+    for steps in (1, 2, 2):
+        config = {"algorithm": kind, "settings": SETTINGS[kind], "steps": steps}
+        (path := tmp_path / "my run.yaml").write_text(json.dumps(config))
+        assert main(["run", str(path)]) == 0
+        assert (tmp_path / "runs/my run/history.csv").read_text().count(f"\n{steps},") == 1
+        assert f"\n{steps + 1}," not in (tmp_path / "runs/my run/history.csv").read_text()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_configs_as_people_write_them(seed, tmp_path):
+    chance, path = random.Random(seed), tmp_path / "é.yaml"
+    text = "".join(line + "\n" * chance.randint(1, 3) for line in MAZE.splitlines())
+    path.write_text(
+        text, chance.choice(["utf-8", "utf-8-sig", "utf-16"]), newline=chance.choice(["\n", "\r\n"])
+    )
+    assert Config.read(path).identity["settings"] == {"model": "maze", "alpha": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (("q_learning", "qlearning"), "Did you mean 'q_learning'"),
+        (("steps", "step"), "Did you mean 'steps'"),
+        (("alpha", "alfa"), "Did you mean 'alpha'"),
+        (("  model: maze\n", ""), "missing a required argument: 'model'"),
+        (("maze", "os.system"), "Accepted: eight_puzzle"),
+        (("maze", "{use: maze, size: 3}"), "It takes: layout"),
+        (("5e-1", "1\n  alpha: 2"), "line 7: alpha is given twice"),
+        (("5e-1", "&a 1\n  gamma: *a"), "line 7: aliases"),
+        (("5e-1", "[" * 5000), "nested more than 20 deep"),
+        (("5e-1", "!!python/name:os.system"), "line 6"),
+        (("  model", "\tmodel"), "line 5"),
+        (("steps: 30", "grid: {gamma: [1]}"), "labkit sweep"),
+    ],
+    ids=range(12),
+)
+def test_a_bad_config_is_named_and_leaves_nothing(change, words, tmp_path, capsys):
+    (path := tmp_path / "a.yaml").write_text(MAZE.replace(*change), "utf-8")
+    assert main(["run", str(path)]) == 1 and words in capsys.readouterr().err
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_folder_takes_one_process_and_one_experiment(tmp_path, capsys):
+    (path := tmp_path / "a.yaml").write_text(MAZE, "utf-8")
+    with claimed(tmp_path / "runs/a", Config.read(path).identity):
+        done = subprocess.run(
+            [sys.executable, "-m", "labkit", "run", path], capture_output=True, text=True
+        )
+    assert done.returncode == 1 and "Another process is using" in done.stderr
+    path.write_text(MAZE.replace("5e-1", "0.6"), "utf-8")
+    assert main(["run", str(path)]) == 1 and "another experiment" in capsys.readouterr().err
+
+
+def test_a_killed_run_resumes_as_if_unbroken(tmp_path):
+    (path := tmp_path / "a.yaml").write_text(MAZE.replace("30", "1500"), "utf-8")
+    code = "import labkit.cli; labkit.Run._checkpoint_seconds = 0; labkit.cli.main()"
+    saved = tmp_path / "runs/a/run.labkit"
+    with subprocess.Popen([sys.executable, "-c", code, "run", path]) as process:
+        while not saved.exists() and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    assert labkit.load(saved, model=Maze()).steps < 1500 and main(["run", str(path)]) == 0
+    assert same_history(labkit.load(saved, model=Maze()), QLearning(Maze(), alpha=0.5).run(1500))
+
+
+def test_a_sweep_from_a_file(tmp_path):
+    (path := tmp_path / "a.yaml").write_text(
+        f"{MAZE}grid:\n  gamma: [0.5, 9e-1]\nseeds: [4]\n", "utf-8"
+    )
+    assert main(["sweep", str(path), "--workers", "2"]) == 0
+    (saved,) = tmp_path.glob("runs/a/gamma=0.9_seed=4*.labkit")
+    wanted = QLearning(Maze(), alpha=0.5, gamma=0.9, seed=4).run(30)
+    assert same_history(labkit.load(saved, model=Maze()), wanted)

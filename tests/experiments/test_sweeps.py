@@ -1,0 +1,139 @@
+import csv
+import os
+import threading
+import time
+from functools import partial
+
+import pytest
+
+import labkit
+from labkit import LabkitError
+from labkit.alphazero import AlphaZero
+from labkit.games import DotsAndBoxes
+from labkit.prover import THEOREMS, TheoremSet
+from labkit.search import Bandit
+from labkit.views import show
+from tests.toys import TINY, same_history
+
+GRID = {"c": [0.1, 1.0]}
+bandit = partial(Bandit, [0.2, 0.8])
+
+
+def results(sweep):
+    return {name: column for name, column in sweep.table.items() if name != "seconds"}
+
+
+def test_trials_are_the_runs_themselves_and_are_kept(tmp_path):
+    found = labkit.sweep(bandit, GRID, seeds=2, steps=50, folder=tmp_path, workers=1)
+    wanted = [bandit(c=c, seed=seed).run(50) for c in GRID["c"] for seed in range(2)]
+    assert found.table["regret"] == pytest.approx([each.regret for each in wanted])
+    assert same_history(found.open(3), wanted[3])
+    with (tmp_path / "table.csv").open() as file:
+        assert [(row["c"], row["seed"]) for row in csv.DictReader(file)][2] == ("1.0", "0")
+
+    made = []
+
+    def counting(**settings):
+        made.append(settings)
+        return bandit(**settings)
+
+    (tmp_path / f"{found.trials[0].name}.json").write_text('{"sett')
+    labkit.sweep(counting, GRID, seeds=3, steps=50, folder=tmp_path, workers=1)
+    assert [(each["c"], each["seed"]) for each in made] == [(0.1, 0), (0.1, 2), (1.0, 2)]
+
+
+def test_a_failing_or_crashing_trial_is_recorded_and_the_rest_go_on(tmp_path):
+    def make(c, seed):
+        return os._exit(1) if c == 9 else bandit(c=c, seed=seed)
+
+    with pytest.warns(UserWarning, match="2 of 4 trials failed"):
+        found = labkit.sweep(
+            make, {"c": [1, 9, -1, 2]}, seeds=1, steps=5, folder=tmp_path, workers=2
+        )
+    assert found.table["steps"] == [5, 0, 0, 5] and "cannot take -1" in found.table["error"][2]
+    with pytest.raises(LabkitError, match="Traceback"):
+        found.open(2)
+
+
+def test_the_view_has_students_interval_and_opens_runs(tmp_path):
+    found = labkit.sweep(bandit, GRID, seeds=2, steps=50, folder=tmp_path, workers=1)
+    (scene,) = show(found)._scenes
+    one, two = found.table["regret"][:2]
+    half = 12.706 * abs(one - two) / 2
+    band = scene.frame()["curves"][0]["lines"][0]["band"][-1]
+    assert (
+        band == pytest.approx([(one + two) / 2 - half, (one + two) / 2 + half], abs=0.01) and half
+    )
+    assert scene.on_pick(2).runs[0].settings.c == 1 and scene.figure()._repr_png_()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"grid": {"c": 0.5}}, "c must list"),
+        ({"grid": {"seed": [1]}}, "seeds= gives"),
+        ({"grid": {"c": [print]}}, "cannot take"),
+        ({"steps": None}, "so that each trial ends"),
+        ({"grid": dict.fromkeys("abcdef", range(10))}, "up to 100,000"),
+    ],
+)
+def test_bad_input(options, words, tmp_path):
+    with pytest.raises(LabkitError, match=words):
+        labkit.sweep(bandit, **{"grid": GRID, "steps": 5, "folder": tmp_path} | options)
+
+
+@pytest.fixture(scope="module")
+def client():
+    dask = pytest.importorskip("distributed", reason="Dask is not installed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
+    with (
+        dask.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        dask.Client(cluster) as own,
+    ):
+        yield own
+
+
+@pytest.fixture
+def losing_a_worker(client):
+    """Kills a worker that is in the middle of a task."""
+    import psutil
+
+    client.wait_for_workers(2)
+    pids, killed, over = client.run(os.getpid), [], threading.Event()
+
+    def strike():
+        while not (killed or over.wait(0.005)):
+            for address, worker in list(client.cluster.scheduler.workers.items()):
+                if worker.processing and not killed:
+                    time.sleep(0.05)
+                    psutil.Process(pids[address]).kill()
+                    killed.append(address)
+
+    (thread := threading.Thread(target=strike)).start()
+    yield client
+    over.set()
+    thread.join()
+    assert killed and killed[0] not in client.scheduler_info()["workers"]
+
+
+def test_a_sweep_on_a_cluster(losing_a_worker, tmp_path):
+    there, here = (
+        labkit.sweep(bandit, GRID, seeds=3, steps=2_000, folder=tmp_path / name, workers=workers)
+        for name, workers in (("there", losing_a_worker), ("here", 1))
+    )
+    assert results(there) == results(here) and not any(here.table["error"])
+
+
+def test_self_play_on_a_cluster(losing_a_worker):
+    there, here = (
+        AlphaZero(DotsAndBoxes(2, 2), **TINY | {"workers": w}).run(2) for w in (losing_a_worker, 1)
+    )
+    assert same_history(there, here)
+
+
+def test_a_theorem_set_on_a_cluster(losing_a_worker, lean):
+    theorems = [THEOREMS[name] for name in ("swap", "coins", "gauss", "loop")]
+    there, here = (
+        TheoremSet(theorems, lean, budget=8, workers=w).run() for w in (losing_a_worker, 1)
+    )
+    assert same_history(there, here)

@@ -1,0 +1,66 @@
+"""labkit as a user gets it: built, and away from the checkout."""
+
+import os
+import site
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from labkit.cli import main
+
+ROOT = Path(__file__).parents[1]
+USE = """
+import labkit, sys
+from labkit.alphazero import AlphaZero
+from labkit.modelcheck import philosophers
+from labkit.prover import Lean, RMaxTS
+from labkit.search import BestFirst
+assert labkit.__file__.startswith(sys.prefix)
+assert AlphaZero.pretrained().steps and RMaxTS.recorded().show()._esm and Lean().version
+assert BestFirst(philosophers(2)).run().path
+"""
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_all_its_files_come_along(route, tmp_path, lean):
+    """The new environment borrows this one's libraries, which are gigabytes, but not its labkit."""
+    venv.create(home := tmp_path / "home")
+    python = next(home.glob("[bS]*/python*"))
+    (next(home.glob("**/site-packages")) / "libraries.pth").write_text(
+        "\n".join(site.getsitepackages())
+    )
+    pip, source = [sys.executable, "-m", "pip", "-q"], f"git+{ROOT.as_uri()}"
+    if route == "wheel":
+        subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, ROOT], check=True)
+        source = next(tmp_path.glob("labkit*.whl"))
+    subprocess.run([*pip, "--python", python, "install", "--no-deps", "-I", source], check=True)
+    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ""}, "check": True}
+    subprocess.run([python, "-c", USE], **away)
+    subprocess.run([python, "-m", "labkit", "lab", "--copy-only"], **away)
+    assert (tmp_path / "labkit-notebooks/06_proof_search.ipynb").exists()
+
+
+def test_lab_updates_notebooks_but_never_an_edited_one(tmp_path, monkeypatch, capsys):
+    folder = tmp_path / "mine"
+    shipped = [tmp_path / f"{name}.ipynb" for name in "ab"]
+    monkeypatch.setattr("labkit.cli.lab._shipped", lambda: shipped)
+    for text in ("old", "new"):
+        for path in shipped:
+            path.write_text(text)
+        assert main(["lab", "--copy-only", "--folder", str(folder)]) == 0
+        if text == "old":
+            (folder / "a.ipynb").write_text("my own")
+    assert [(folder / path.name).read_text() for path in shipped] == ["my own", "new"]
+    assert "a.ipynb was edited" in capsys.readouterr().out
+
+
+def test_doctor_says_how_to_get_what_is_missing(monkeypatch, capsys):
+    monkeypatch.setattr("labkit.cli.doctor._OPTIONAL", {"magic": "numpy no-such-package"})
+    monkeypatch.setattr("labkit.cli.doctor._DEVICES", {"numpy": "print('abacus')", "jax": "1 / 0"})
+    assert main(["doctor"]) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert "MISSING magic pip install no-such-package" in said
+    assert "devices: abacus MISSING jax" in said and "ZeroDivisionError" in said

@@ -1,0 +1,130 @@
+"""Nothing that was saved is lost. Every later release must open the files in `saved/`.
+
+A file there is never made again. For a new kind or format, add one: `python -m tests.test_saved`.
+"""
+
+import json
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import labkit
+from labkit.core import files
+from labkit.core.kinds import KINDS, run_class
+from labkit.games import DotsAndBoxes
+from labkit.modelcheck import Maze
+from labkit.neat import FunctionFit
+from labkit.prover import THEOREMS, Lean
+from tests.toys import TINY, same_history, sliding
+
+SAVED = Path(__file__).with_name("saved")
+GAME, MAZE = DotsAndBoxes(1, 2), Maze("S..\n.#.\n..G")
+# By kind: what `load` needs again, and the other arguments.
+RECIPES = {
+    "alphazero": ({}, {"game": GAME, "network": "feed_forward", **TINY, "hidden_layers": (4,)}),
+    "bandit": ({}, {}),
+    "best_first": ({"model": Maze(), "heuristic": Maze().distance}, {"order": "mixed"}),
+    "dqn": ({"model": MAZE}, {"hidden": (4,), "buffer_size": 50, "batch_size": 4}),
+    "forest": ({}, {"game": GAME, "states": [GAME.initial()] * 2}),
+    "mcts": ({}, {"game": GAME}),
+    "neat": ({}, {"problem": FunctionFit.xor(), "population": 20}),
+    "progress": ({"episodes": sliding()}, {"text_encoder": "words", "width": 4, "layers": 1}),
+    "q_learning": ({"model": MAZE}, {}),
+    "rmaxts": ({"lean": None}, {"theorem": THEOREMS["even_mod"]}),
+    "theorem_set": ({"lean": None}, {"theorems": [THEOREMS["coins"]], "trees": 9}),
+}
+SYSTEMS = "alphazero", "neat", "progress", "q_learning", "rmaxts"
+
+
+def code_for(kind, lean):
+    return {name: own or lean() for name, own in RECIPES[kind][0].items()}
+
+
+def as_text(run):
+    return json.dumps(run.history, default=lambda column: np.asarray(column).tolist())
+
+
+@pytest.fixture
+def code(kind, request):
+    return code_for(kind, lambda: request.getfixturevalue("lean"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_released_file_opens_whole_and_goes_on(kind, code):
+    paths = sorted(SAVED.glob(f"{kind}-*.labkit"))
+    assert paths
+    for path in paths:
+        run, then = labkit.load(path, **code), json.loads(path.with_suffix(".json").read_text())
+        now = json.loads(as_text(run))
+        assert json.dumps({name: now[name] for name in then}) == json.dumps(then)
+        assert run.run(1).steps == 4 and run.changes
+
+
+_SAVER = """
+import itertools, sys
+from labkit.core import files
+target, *versions = sys.argv[1:]
+versions = [files.read(each) for each in versions]
+print(flush=True)
+for each in itertools.cycle(versions):
+    files.write(target, each)
+"""
+
+
+@pytest.mark.parametrize("kind", SYSTEMS)
+def test_kills_while_saving(kind, code, tmp_path):
+    run, chance = labkit.load(SAVED / f"{kind}-1.labkit", **code), random.Random(0)
+    target, *versions = (tmp_path / name for name in ("run", "early", "late"))
+    run.save(target)
+    for path in versions:
+        run.run(1).save(path)
+    whole = [files.read(path).data for path in (target, *versions)]
+    for _ in range(20):
+        with subprocess.Popen(
+            [sys.executable, "-c", _SAVER, target, *versions], stdout=-1
+        ) as saver:
+            saver.stdout.readline()
+            time.sleep(chance.uniform(0, 0.02))
+            saver.kill()
+        assert files.read(target).data in whole
+    assert list(tmp_path.glob(files.DRAFTS)), "no kill fell within a save"
+    resumed = labkit.load(target, **code)
+    assert same_history(resumed.run(6 - resumed.steps), run.run(1))
+
+
+@pytest.mark.parametrize("kind", SYSTEMS)
+def test_a_full_disk_a_cut_file_and_a_newer_one(kind, code, tmp_path, monkeypatch):
+    resource = pytest.importorskip("resource", reason="A file's size cannot be limited here")
+    run, path = labkit.load(SAVED / f"{kind}-1.labkit", **code), tmp_path / "run"
+    run.save(path)
+    good, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    run.run(1)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(good) // 2, limits[1]))
+    try:
+        with pytest.raises(labkit.LabkitError, match="earlier file there is unchanged"):
+            run.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert path.read_bytes() == good and [*tmp_path.iterdir()] == [path]
+    for length in random.Random(0).sample(range(len(good)), 10):
+        path.write_bytes(good[:length])
+        with pytest.raises(labkit.LabkitError, match="cut short"):
+            labkit.load(path, **code)
+    with monkeypatch.context() as future:
+        future.setattr(files, "FORMAT", files.FORMAT + 1)
+        run.save(path)
+    with pytest.raises(labkit.LabkitError, match="Upgrade labkit"):
+        labkit.load(path, **code)
+
+
+if __name__ == "__main__":
+    for kind, (_, arguments) in RECIPES.items():
+        if not (path := SAVED / f"{kind}-{files.FORMAT}.labkit").exists():
+            run = run_class(kind)(**arguments, **code_for(kind, Lean)).run(2).fork(seed=1).run(1)
+            run.save(path)
+            path.with_suffix(".json").write_text(as_text(run) + "\n")

@@ -1,0 +1,27 @@
+import pytest
+
+from tests.views.driving import expect, press
+
+CELL = """
+from labkit.modelcheck import philosophers
+from labkit.search import BestFirst
+BestFirst(philosophers(9)).run(3)"""
+COUNT = """
+import gc, psutil, threading
+from labkit.views import View
+views = sum(issubclass(type(each), View) for each in gc.get_objects())
+threads = sum(each.name == "labkit view" for each in threading.enumerate())
+print(views, len(psutil.Process().children()), threads)"""
+
+
+@pytest.mark.browser
+def test_fifty_reruns_leak_nothing(lab):
+    with lab.open(CELL) as tab:
+        press(view := tab.view(), "Play")
+        expect(view).to_have_attribute("data-playing", "true")
+        for _ in range(50):
+            tab.command("notebook:run-all-cells")
+        expect(tab.view()).to_have_attribute("data-playing", "false")
+        views, workers, threads = map(int, tab.python(COUNT).split())
+        assert views == 1 and threads == 0
+        assert workers <= 4  # IPython's _, __ and ___ hold the last three results
