@@ -16,9 +16,9 @@ from labkit.search import BestFirst
 
 SEEDS = range(5)
 EPISODES = {QLearning: 500, DQN: 100}
-LIMIT = 3.0  # seconds for one of labkit's searches
+LIMIT = 2.0  # seconds for one of labkit's searches
 # Each model, the size to train at, and a size at which Maude's search takes over 10 s.
-MODELS = {philosophers: (3, 11), filter_lock: (3, 7), queue_lock: (3, 25)}
+MODELS = {philosophers: (3, 10), filter_lock: (3, 6), queue_lock: (3, 25)}
 
 
 class Forgetful:

@@ -1,6 +1,7 @@
 """labkit as a user gets it: built, and away from the checkout."""
 
 import os
+import shutil
 import site
 import subprocess
 import sys
@@ -24,6 +25,28 @@ assert BestFirst(philosophers(2)).run().path
 """
 
 
+def committed(folder):
+    """A repository of the sources as they are now, without what .gitignore hides."""
+    for name in ("labkit", "notebooks"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in (".gitignore", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    git = [
+        "git",
+        "-C",
+        folder,
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=",
+        "-c",
+        "commit.gpgsign=0",
+    ]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "All"]):
+        subprocess.run([*git, *command], check=True)
+    return folder
+
+
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_all_its_files_come_along(route, tmp_path, lean):
     """The new environment borrows this one's libraries, which are gigabytes, but not its labkit."""
@@ -32,10 +55,12 @@ def test_all_its_files_come_along(route, tmp_path, lean):
     (next(home.glob("**/site-packages")) / "libraries.pth").write_text(
         "\n".join(site.getsitepackages())
     )
-    pip, source = [sys.executable, "-m", "pip", "-q"], f"git+{ROOT.as_uri()}"
+    pip = [sys.executable, "-m", "pip", "-q"]
     if route == "wheel":
         subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, ROOT], check=True)
         source = next(tmp_path.glob("labkit*.whl"))
+    else:
+        source = f"git+{committed(tmp_path / 'repository').as_uri()}"
     subprocess.run([*pip, "--python", python, "install", "--no-deps", "-I", source], check=True)
     away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ""}, "check": True}
     subprocess.run([python, "-c", USE], **away)

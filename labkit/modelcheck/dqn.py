@@ -128,12 +128,15 @@ class DQN(Learner[DQNSettings]):
     def _q(self, name: str, observations: Any) -> list[torch.Tensor]:
         return self._nets[name].forward(torch.from_numpy(self._inputs[observations]))
 
+    def _advance(self, limit: int) -> None:
+        with threads(1):  # on arrays this small, threads only wait for each other
+            super()._advance(limit)
+
     def _play(self, epsilon: float, chance: random.Random) -> tuple[Spot, int, float, float]:
         before = {name: (net.sizes, net.flat.clone()) for name, net in self._nets.items()}
         progress, mark = replace(self._progress), self._replay.mark(self._settings.max_steps)
         try:
-            with threads(1):
-                outcome = self._episode(epsilon, chance)
+            outcome = self._episode(epsilon, chance)
         except BaseException:
             width = self._nets["online"].sizes[-1]
             self._nets = {name: Network(*net).widened(width) for name, net in before.items()}
@@ -198,15 +201,19 @@ class DQN(Learner[DQNSettings]):
                 "The network's loss is not finite. Lower learning_rate, or the features."
             )
         online.backward(layers, torch.from_numpy(slope), self._gradient)
-        gradient = self._gradient.flat
-        if (norm := math.sqrt(gradient.dot(gradient))) > settings.clip:
-            gradient.mul_(settings.clip / norm)
+        norm = math.sqrt(self._gradient.flat.dot(self._gradient.flat))
         progress.updates += 1
         rate = max(
             settings.learning_rate * progress.scale,
             min(settings.least_rate, settings.learning_rate),
         )
-        adam(online.flat, gradient, [self._nets[n].flat for n in _NETS[2:]], progress.updates, rate)
+        arrays = (
+            online.array,
+            self._gradient.array,
+            self._nets["mean"].array,
+            self._nets["square"].array,
+        )
+        adam(*arrays, progress.updates, rate, settings.clip / max(norm, settings.clip))
         return loss
 
     def _judge(self, latest: float) -> None:

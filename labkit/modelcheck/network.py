@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from labkit.core.jit import kernel
 from labkit.core.memory import Array
 from labkit.search.systems import Observation
 
 _BUCKETS = 64
-_BETAS, _EPSILON = (0.9, 0.999), 1e-8
 
 
 class Encoder(NamedTuple):
@@ -61,6 +61,7 @@ class Network:
         self.layers = [
             (w.view(len(b), -1), b) for w, b in zip(parts[::2], parts[1::2], strict=True)
         ]
+        self.array, self.biases = self.flat.numpy(), [bias.numpy() for _, bias in self.layers]
         self._transposed = [(weight.T, bias) for weight, bias in self.layers]
 
     def randomise(self, seed: int) -> None:
@@ -88,30 +89,42 @@ class Network:
 
     def backward(self, layers: list[Tensor], slope: Tensor, gradient: "Network") -> None:
         """From `forward`'s layers and the loss's slope at Q, fill in `gradient`."""
+        np.sum(slope.numpy(), 0, out=gradient.biases[-1])
         for index in reversed(range(len(self.layers))):
-            weight, bias = gradient.layers[index]
-            torch.mm(slope.T, layers[index], out=weight)
-            torch.sum(slope, 0, out=bias)
+            torch.mm(slope.T, layers[index], out=gradient.layers[index][0])
             if index:
-                slope = torch.mm(slope, self.layers[index][0]).mul_(layers[index].sign())
+                slope = torch.mm(slope, self.layers[index][0])
+                _through_relu(slope.numpy(), layers[index].numpy(), gradient.biases[index - 1])
 
 
+@kernel
+def _through_relu(slope: Array, layer: Array, bias_slope: Array) -> None:
+    """Zero `slope` (rows, units) where `layer` is off, and sum its rows into `bias_slope`."""
+    bias_slope[:] = 0
+    for row in range(len(slope)):
+        for unit in range(len(bias_slope)):
+            slope[row, unit] *= np.float32(layer[row, unit] > 0)
+            bias_slope[unit] += slope[row, unit]
+
+
+@kernel
 def adam(
-    flat: Tensor, gradient: Tensor, moments: Sequence[Tensor], count: int, rate: float
+    weights: Array,
+    gradient: Array,
+    mean: Array,
+    square: Array,
+    count: int,
+    rate: float,
+    clip: float,
 ) -> None:
-    """The `count`-th step of Adam (Kingma and Ba, 2015), as torch's own fused kernel takes it."""
-    torch._fused_adam_(
-        [flat],
-        [gradient],
-        [moments[0]],
-        [moments[1]],
-        [],
-        [torch.scalar_tensor(count)],
-        lr=rate,
-        beta1=_BETAS[0],
-        beta2=_BETAS[1],
-        weight_decay=0.0,
-        eps=_EPSILON,
-        amsgrad=False,
-        maximize=False,
-    )
+    """The `count`-th step of Adam (Kingma and Ba, 2015) on `clip` times the gradient. All are flat."""
+    pace, scale = np.float32(rate / (1 - 0.9**count)), np.float32(clip)
+    unbias = np.float32((1 - 0.999**count) ** -0.5)
+    for i in range(len(weights)):
+        slope = scale * gradient[i]
+        first = mean[i] + np.float32(0.1) * (slope - mean[i])
+        second = square[i] + np.float32(0.001) * (slope * slope - square[i])
+        weights[i] -= pace * first / (unbias * np.sqrt(second) + np.float32(1e-8))
+        # An idle weight's moments would decay into subnormal numbers, which are slow.
+        mean[i] = first if abs(first) > np.float32(1e-30) else np.float32(0)
+        square[i] = second if second > np.float32(1e-30) else np.float32(0)

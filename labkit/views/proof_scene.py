@@ -10,6 +10,7 @@ class ProofScene(TreeScene):
     """A tactic that is typed at a past step, or after the proof, goes into a fork."""
 
     speeds = (1, 3, 10, 100)
+    _typed = False  # whether a typed tactic made the selection, which then lapses on Play
 
     @property
     def _search(self) -> RMaxTS:
@@ -33,10 +34,6 @@ class ProofScene(TreeScene):
         self.on_seek(sample.step)
         self._selected = search.trace.entry(sample.step).reached if sample.kept else node
         self._typed = True
-
-    _typed = (
-        False  # whether the selection is a typed tactic's, which lapses when the search goes on
-    )
 
     def forward(self, count: int) -> bool:
         """Go on by `count` samples."""

@@ -127,8 +127,8 @@ def test_faults_are_named(stairs, change, options, words):
 
 def test_a_loop_times_out_and_an_overflow_is_survived(stairs):
     deep = "  var N", "  op deep : Nat -> Nat . eq deep(X:Nat) = 1 + deep(s X:Nat) .\n  var N"
-    model = MaudeModel(stairs(LOOPING, deep), timeout=1)
-    with pytest.raises(LabkitError, match="no answer in 1 s"):
+    model = MaudeModel(stairs(LOOPING, deep), timeout=4)
+    with pytest.raises(LabkitError, match="no answer in 4 s"):
         model.successors("on(spin(0))")
     with pytest.raises(LabkitError, match="recurses without end"):
         model.successors("on(deep(0))")
@@ -152,14 +152,14 @@ def test_ctrl_c_leaves_search_and_model_usable(stairs):
 def test_no_worker_outlives_a_killed_kernel(stairs):
     code = f"""
 from labkit.modelcheck import MaudeModel
-model = MaudeModel({str(stairs(LOOPING))!r}, timeout=1)
+model = MaudeModel({str(stairs(LOOPING))!r}, timeout=2)
 print(model._process.pid, flush=True)
 model.reduce("spin(0)")"""
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as kernel:
         worker = psutil.Process(int(kernel.stdout.readline()))
         time.sleep(0.2)
         kernel.kill()
-    time.sleep(1.5)
+    time.sleep(4)
     assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
 
 

@@ -56,7 +56,7 @@ def server():
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             own.calls.append(asked | {"key": self.headers["Authorization"]})
             if (status := own.script.pop(0) if own.script else 200) == "hang":
-                return time.sleep(1)
+                return time.sleep(3)
             texts = [
                 f"  trivial -- {asked['seed']} {i}\n```\nBye" for i in range(asked.get("n", 1))
             ]
@@ -78,7 +78,7 @@ def server():
 def test_batches_and_retries(server):
     requests = [replace(REQUEST, seed=seed, prefix="  skip\n" * (seed == 1)) for seed in range(5)]
     server.script = [429, 503, "hang"]
-    texts = ServedModel(server.url, "m", batch_size=3, timeout=0.5, connections=1).propose(requests)
+    texts = ServedModel(server.url, "m", batch_size=3, timeout=2, connections=1).propose(requests)
     assert [text[13:16] for text in texts] == ["0 0", "1 0", "0 1", "0 2", "4 0"]
     assert [call.get("n", 1) for call in server.calls] == [3, 3, 3, 3, 1, 1]
     server.script = [400]

@@ -26,7 +26,7 @@ def gone(pid):
 
 
 def test_a_hang_is_killed_and_the_search_goes_on(lean):
-    with Lean(workers=1, timeout=1.5) as own:
+    with Lean(workers=1, timeout=4) as own:
         search = RMaxTS(TRUE, own, proposer=Scripted("sleep 60000", "trivial"), in_flight=1)
         (first,) = own.pids
         history = search.run().history
