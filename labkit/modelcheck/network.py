@@ -117,7 +117,7 @@ def adam(
     rate: float,
     clip: float,
 ) -> None:
-    """The `count`-th step of Adam (Kingma and Ba, 2015) on `clip` times the gradient. All are flat."""
+    """The `count`-th step of Adam (Kingma and Ba, 2015), on `clip` times the flat gradient."""
     pace, scale = np.float32(rate / (1 - 0.9**count)), np.float32(clip)
     unbias = np.float32((1 - 0.999**count) ** -0.5)
     for i in range(len(weights)):
