@@ -42,9 +42,9 @@ class Dropping(nn.Module):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_it_learns_to_win_2x2_against_perfect_play(rule, device):
     game = DotsAndBoxes(2, 2)
-    zero = AlphaZero(game, rule=rule, simulations=32, device=device, **QUICK).run(8)
+    zero = AlphaZero(game, rule=rule, simulations=32, device=device, **QUICK).run(12)
     before, after = (
-        match(game, zero.player(50, iteration=i), PerfectPlayer(game), 60) for i in (0, 8)
+        match(game, zero.player(50, iteration=i), PerfectPlayer(game), 60) for i in (0, 12)
     )
     assert before.as_first.score < 0.7 and after.as_first.score >= 0.9
 

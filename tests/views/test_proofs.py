@@ -62,7 +62,7 @@ view"""
         box = view.get_by_label("Tactic")
         box.press_sequentially("exact <b>bold</b>\n")
         at(view, 6)
-        expect(view.locator(".lk-code .lk-cut")).to_have_text("exact <b>bold</b>")
+        expect(view.locator(".lk-code .lk-cut")).to_have_text("1 exact <b>bold</b>")
         box.press_sequentially(r"refine \<n * n, ?_\>" + "\n")
         expect(view.locator(".lk-thumb")).to_contain_text("⊢ n ^ 4 = (n * n) ^ 2")
         press(view, "Play")

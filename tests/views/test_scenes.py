@@ -119,7 +119,7 @@ def test_figures_save_and_keep_dollar_signs_as_text(tmp_path):
 def test_an_unwatched_view_stops_sending_and_then_catches_up(monkeypatch):
     monkeypatch.setattr(widget, "_STOP_AFTER", 3)
     frames, view = queue.Queue(), show(bandit := Bandit().run(1))
-    monkeypatch.setattr(view, "send", frames.put)
+    view.outlet = frames.put
     view.post({"do": "speed", "value": 1000})
     view.post({"do": "play"})
     while bandit.steps < 600:
@@ -133,7 +133,7 @@ def test_an_unwatched_view_stops_sending_and_then_catches_up(monkeypatch):
 
 def test_what_cannot_be_shown_says_so():
     for call, words in [
-        (lambda: show(3), "takes one MCTS"),
+        (lambda: show(3), "takes a run"),
         (MCTS(DOTS, trace=False).show, "trace=False"),
         (Forest(DOTS, [DOTS.initial()]).show, "keeps no trace"),
         (lambda: show(Bandit(), names=["a", "b"]), "Expected 1 name"),
