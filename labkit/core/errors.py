@@ -2,7 +2,7 @@
 
 import operator
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
@@ -55,6 +55,17 @@ def whole_number(name: str, value: Any, low: int = 0, high: int | None = None) -
         span = f"of at least {low}" if high is None else f"from {low} to {high}"
         raise InputError(f"{name} must be a whole number {span}, not {brief(value)}.")
     return number
+
+
+def require_methods(thing: object, noun: str, methods: Sequence[str]) -> None:
+    """Raise unless `thing` is an instance with all that makes a `noun`."""
+    if isinstance(thing, type):
+        raise InputError(f"{thing.__name__} is a class. Pass a {noun}: {thing.__name__}().")
+    if missing := [name for name in methods if not callable(getattr(thing, name, None))]:
+        raise InputError(
+            f"{brief(thing)} is not a {noun}: it has no {', '.join(missing)}. "
+            f"A {noun} has the methods {', '.join(methods)}."
+        )
 
 
 def optional_import(module: str, *, purpose: str, packages: str) -> ModuleType:

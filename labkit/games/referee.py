@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from labkit.core.errors import InputError, LabkitError, brief
+from labkit.core.errors import InputError, LabkitError, brief, require_methods
 from labkit.core.memory import Array
 from labkit.games.compiled import is_compiled
 from labkit.games.openspiel import OpenSpielGame, OpenSpielState
@@ -24,13 +24,7 @@ def as_game(game: Any) -> Game:
     """`game` itself if it has the five methods; a `pyspiel.Game` comes back wrapped."""
     if (pyspiel := sys.modules.get("pyspiel")) and isinstance(game, pyspiel.Game):
         return OpenSpielGame(game)
-    if isinstance(game, type):
-        raise InputError(f"{game.__name__} is a class. Pass a game: {game.__name__}().")
-    if missing := [name for name in _METHODS if not callable(getattr(game, name, None))]:
-        raise InputError(
-            f"{brief(game)} is not a game: it has no {', '.join(missing)}. "
-            f"A game has the methods {', '.join(_METHODS)}."
-        )
+    require_methods(game, "game", _METHODS)
     checked: Game = game
     return checked
 

@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any, Protocol, TypeAlias
 
 from labkit.core import interrupts
-from labkit.core.errors import InputError, LabkitError, brief
+from labkit.core.errors import InputError, LabkitError, brief, require_methods
 from labkit.games.protocol import State
 
 Move: TypeAlias = tuple[str, State]  # a rule's label, and the state that it leads to
@@ -45,13 +45,7 @@ class System:
     """Calls a model's methods, and turns whatever it does wrong into a clear error."""
 
     def __init__(self, model: Any) -> None:
-        if isinstance(model, type):
-            raise InputError(f"{model.__name__} is a class. Pass a model: {model.__name__}(...).")
-        if missing := [name for name in _METHODS if not callable(getattr(model, name, None))]:
-            raise InputError(
-                f"{brief(model)} is not a transition system: it has no {', '.join(missing)}. "
-                f"One has the methods {', '.join(_METHODS)}."
-            )
+        require_methods(model, "transition system", _METHODS)
         self.model = model
 
     @property
