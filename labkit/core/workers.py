@@ -117,8 +117,12 @@ def _unpack(packed: bytes) -> None:
     pickle.loads(packed)
 
 
+def _call(packed: bytes) -> Any:
+    return pickle.loads(packed)()
+
+
 def _do(packed: bytes) -> Any:
-    return finish(pickle.loads(packed)())
+    return finish(_call(packed))
 
 
 def _pack(job: Callable[[], Any]) -> bytes:
@@ -131,10 +135,6 @@ def _pack(job: Callable[[], Any]) -> bytes:
         raise InputError(
             f"Something of your own cannot be sent to a worker ({error}). Pass workers=1."
         ) from error
-
-
-def _call(packed: bytes) -> Any:
-    return pickle.loads(packed)()
 
 
 def as_they_finish(
@@ -160,9 +160,7 @@ def as_they_finish(
             while queue and len(sent) < room:
                 sent[(own or _helpers(count)).submit(_call, _pack(jobs[queue[0]]))] = queue[0]
                 queue.popleft()
-            done = futures.wait(
-                sent, None, futures.ALL_COMPLETED if alone else futures.FIRST_COMPLETED
-            ).done
+            done = futures.wait(sent, None, futures.FIRST_COMPLETED).done
             if not own and any(
                 isinstance(each.exception(), futures.BrokenExecutor) for each in done
             ):

@@ -15,6 +15,7 @@ import numpy as np
 from labkit.core.errors import InputError, brief
 from labkit.core.files import Saved
 from labkit.core.run import Run
+from labkit.core.stats import means_between
 
 Make = Callable[..., Run[Any, Any]]
 _POINTS = 200
@@ -58,13 +59,9 @@ def _curves(history: Mapping[str, Any]) -> dict[str, list[float]]:
     for name, column in history.items():
         numeric = column.dtype.kind in "biuf" or all(isinstance(v, Real | None) for v in column)
         if column.ndim == 1 and numeric and count:
-            known = np.isfinite(values := column.astype(float))
-            sums, counts = (
-                np.add.reduceat(e, ends[:-1]) for e in (np.where(known, values, 0), known + 0)
-            )
-            means = sums / np.where(counts, counts, np.nan)
-            rises = known.all() and (np.diff(values) >= 0).all()
-            curves[name] = (values[ends[1:] - 1] if rises else means).tolist()
+            values = column.astype(float)
+            rises = np.isfinite(values).all() and (np.diff(values) >= 0).all()
+            curves[name] = (values[ends[1:] - 1] if rises else means_between(values, ends)).tolist()
     return curves
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from labkit.core.errors import InputError, brief
 from labkit.core.memory import Array
 from labkit.core.run import Run
+from labkit.core.stats import means_between
 from labkit.views.scene import Frame, Scene, for_json
 
 if TYPE_CHECKING:
@@ -41,12 +42,9 @@ def check_names(names: Sequence[str] | None, usual: Sequence[str]) -> list[str]:
 
 def smoothed(column: Array) -> Frame:
     """A line's `x` and `y`. Each point is the mean of the steps since the point before."""
-    count, known = len(column), np.isfinite(column)
+    count = len(column)
     ends = np.unique(np.linspace(0, count, min(_POINTS, max(count // 10, 5)) + 1).astype(int))
-    sums, counts = (
-        np.diff(np.append(0, np.cumsum(e))[ends]) for e in (np.where(known, column, 0), known)
-    )
-    means = sums / np.where(counts, counts, np.nan)
+    means = means_between(column, ends)
     return {"x": ends[1:].tolist(), "y": [for_json(mean, 4) for mean in means.tolist()]}
 
 
