@@ -92,7 +92,7 @@ CASES = {
         {"model": PUZZLE, "heuristic": PUZZLE.distance},
     ),
     "q learning": Case(QLearning, {"alpha": 0.1}, {}, {"model": Maze("S..\n.#.\n..G")}, 12),
-    "dqn": Case(DQN, {"tau": 0.5}, {"hidden": (4,)}, {"model": Maze("S..\n.#.\n..G")}, 18),
+    "dqn": Case(DQN, {"tau": 0.5}, {"hidden_layers": (4,)}, {"model": Maze("S..\n.#.\n..G")}, 18),
     "progress": Case(
         lambda **k: ProgressTrainer(text_encoder="words", device="cpu", validate_every=2, **k),
         {"learning_rate": 0.1},
@@ -102,7 +102,7 @@ CASES = {
     ),
     "ucb1": Case(lambda **k: Bandit(4, **k), {"c": 0.1}, THOMPSON),
     "discounted": Case(
-        lambda **k: Bandit(4, rule="discounted", drift=0.05, **k), {"discount": 0.5}, THOMPSON
+        lambda **k: Bandit(4, rule="discounted", drift=0.05, **k), {"gamma": 0.5}, THOMPSON
     ),
     "epsilon": Case(lambda **k: Bandit(4, rule="epsilon", **k), {"epsilon": 0.9}, {"arms": [0.5]}),
     "thompson": Case(lambda **k: Bandit(4, rule="thompson", **k), {"drift": 0.3}, {"rule": "ucb1"}),
@@ -203,3 +203,19 @@ def test_history_is_a_copy(case):
     for column in run.history.values():
         column[...] = 0
     assert same_history(run, start(case).run(2))
+
+
+def test_any_past_record_can_be_asked_for(case):
+    run = start(case)
+    with pytest.raises(labkit.LabkitError, match="yet"):
+        run.record(1)
+    records = [run.step() for _ in range(2)]
+    pd.testing.assert_frame_equal(pd.DataFrame(map(run.record, (1, 2))), pd.DataFrame(records))
+    with pytest.raises(labkit.LabkitError, match="from 1 to 2"):
+        run.record(3)
+
+
+@pytest.mark.parametrize("name", ["alphazero", "neat", "q learning", "ucb1"])
+def test_work_without_an_end_is_refused(name):
+    with pytest.raises(labkit.LabkitError, match="never ends"):
+        start(CASES[name]).run()

@@ -29,7 +29,7 @@ RECIPES = {
     "alphazero": ({}, {"game": GAME, "network": "feed_forward", **TINY, "hidden_layers": (4,)}),
     "bandit": ({}, {}),
     "best_first": ({"model": Maze(), "heuristic": Maze().distance}, {"order": "mixed"}),
-    "dqn": ({"model": MAZE}, {"hidden": (4,), "buffer_size": 50, "batch_size": 4}),
+    "dqn": ({"model": MAZE}, {"hidden_layers": (4,), "buffer_size": 50, "batch_size": 4}),
     "forest": ({}, {"game": GAME, "states": [GAME.initial()] * 2}),
     "mcts": ({}, {"game": GAME}),
     "neat": ({}, {"problem": FunctionFit.xor(), "population": 20}),
@@ -120,6 +120,29 @@ def test_a_full_disk_a_cut_file_and_a_newer_one(kind, code, tmp_path, monkeypatc
         run.save(path)
     with pytest.raises(labkit.LabkitError, match="Upgrade labkit"):
         labkit.load(path, **code)
+
+
+@pytest.mark.parametrize("kind", SYSTEMS)
+def test_a_checkpoint_takes_one_run_and_loses_no_other(kind, code, tmp_path):
+    first, second = (labkit.load(SAVED / f"{kind}-1.labkit", **code) for _ in range(2))
+    path = tmp_path / "run.labkit"
+
+    def intrude(record):
+        with pytest.raises(labkit.LabkitError, match="Another run is saving"):
+            second.run(1, checkpoint=path)
+
+    first.run(2, until=intrude, checkpoint=path)
+    assert (first.steps, second.steps) == (5, 3)
+    with pytest.warns(UserWarning, match="does not hold this run's past"):
+        second.run(1, checkpoint=path)
+    assert same_history(labkit.load(tmp_path / f"run.{first.unit}-5.labkit", **code), first)
+    labkit.load(path, **code).run(1, checkpoint=path)
+    assert len([*tmp_path.glob("*.labkit")]) == 2
+    for other in (b"my notes", (SAVED / "bandit-1.labkit").read_bytes()):
+        path.write_bytes(other)
+        with pytest.raises(labkit.LabkitError, match="Will not save over"):
+            second.run(1, checkpoint=path)
+        assert path.read_bytes() == other
 
 
 if __name__ == "__main__":

@@ -1,9 +1,6 @@
 """A `Stage` in a file. Its random state is its seed and the number of its iteration."""
 
-import shutil
-import warnings
 import zlib
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -78,36 +75,15 @@ def restore(saved: Saved, model: Model) -> Stage:
 
 def check_same_game(path: Path, encoding: Encoding) -> None:
     """Refuse to save over a run of another game."""
-    data = files.read_data(path)
+    old = files.read_header(path)
     try:
-        if data is not None and data["kind"] == "alphazero":
-            _check_board(data, encoding)
+        if old and old.data.get("kind") == "alphazero":
+            _check_board(old.data, encoding)
     except InputError as error:
         raise InputError(f"Will not save over {path}: {error} Name another file.") from None
 
 
 def check_holds_no_games(path: Path) -> None:
     """Refuse to put an export in the place of a whole run."""
-    if (files.read_data(path) or {}).get("window"):
+    if (old := files.read_header(path)) and old.data.get("window"):
         raise InputError(f"Will not export over {path}: it holds a whole run. Name another file.")
-
-
-def claim(path: Path, stage: Stage, encoding: Encoding) -> None:
-    """Refuse a file that holds something else, and copy aside all but this run's own past."""
-    if not path.exists() or not path.stat().st_size:
-        return
-    data = files.read_data(path)
-    if data is None or data["kind"] != "alphazero":
-        what = f"holds a run of the kind {data['kind']!r}" if data else "is no whole labkit file"
-        raise InputError(f"Will not save over {path}: it {what}. Name another file.")
-    check_same_game(path, encoding)
-    theirs = [report["crc32"] for report in data["reports"]]
-    if theirs != [report.checksum for report in stage.reports[: len(theirs)]]:
-        endings = (f".iteration-{len(theirs)}{f'-{n}' * (n > 1)}{path.suffix}" for n in count(1))
-        names = (path.with_name(path.stem + ending) for ending in endings)
-        shutil.copyfile(path, aside := next(name for name in names if not name.exists()))
-        warnings.warn(
-            f"{path} holds {len(theirs)} iterations that are not this run's past, so it was copied "
-            f"to {aside.name}. To resume a run, use labkit.load(path).run(checkpoint=path).",
-            stacklevel=4,
-        )

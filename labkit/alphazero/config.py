@@ -7,7 +7,8 @@ import yaml
 
 from labkit.alphazero.settings import AlphaZeroSettings, NetworkSettings
 from labkit.core.errors import InputError, brief, suggest, whole_number
-from labkit.core.files import PathLike, existing
+from labkit.core.files import PathLike
+from labkit.core.yaml_text import open_yaml
 from labkit.games import DotsAndBoxes
 
 # Each key's setting. A set lists the only values that a key may have.
@@ -74,15 +75,11 @@ def _entries(
     """(setting, value) for each key under `node`."""
     if not isinstance(node, yaml.MappingNode):
         raise InputError(f"{within or 'the file'} must hold keys, such as {next(iter(layout))}.")
-    seen = set()
     for key_node, value_node in node.value:
         key, line = str(key_node.value), f"line {key_node.start_mark.line + 1}"
         if key not in layout:
             place = f" under {within}" if within else ""
             raise InputError(f"{line}: there is no key {key!r}{place}. {suggest(key, layout)}")
-        if key in seen:
-            raise InputError(f"{line}: {key} is given twice.")
-        seen.add(key)
         if isinstance(layout[key], dict):
             yield from _entries(loader, value_node, layout[key], key)
             continue
@@ -115,18 +112,11 @@ def _entry(key: str, meaning: str | set[Any], value: Any) -> Iterator[tuple[str,
 
 def read_config(path: PathLike) -> dict[str, Any]:
     """The arguments of `AlphaZero` that a file gives, `game` among them."""
-    source = existing(path)
-    try:
-        loader = yaml.SafeLoader(source.read_bytes())
+    with open_yaml(path) as loader:
         given = dict(_entries(loader, loader.get_single_node(), _LAYOUT, ""))
         if "game" not in given:
             raise InputError("it needs game_size, the number of boxes along a side.")
         if "network" not in given and given.keys() & NetworkSettings.model_fields:
             raise InputError(f"model_parameters needs a name: {' or '.join(_NETWORKS)}.")
-    except yaml.YAMLError as error:
-        problem = " ".join(str(error).replace('in "<byte string>",', "at").split())
-        raise InputError(f"{source} is not valid YAML in UTF-8 or UTF-16: {problem}") from None
-    except (InputError, OSError) as error:
-        raise InputError(f"Cannot use {source}: {error}") from None
     matches = {"match_simulations": given["simulations"]} if "simulations" in given else {}
     return _PLAIN | matches | given

@@ -1,6 +1,5 @@
 """What an iteration leaves behind."""
 
-import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -56,11 +55,6 @@ class Report(NamedTuple):
     matches: dict[str, MatchResult]
     timing: Timing
 
-    @property
-    def checksum(self) -> int:
-        """Tells this iteration from that of another run."""
-        return zlib.crc32(self.losses.tobytes())
-
     def record(self, step: int) -> Iteration:
         """Its row of the history. Timings stay out, since a seed doesn't fix them."""
         scores = [self.matches[name].score if name in self.matches else None for name in OPPONENTS]
@@ -93,7 +87,6 @@ def dump_reports(reports: Sequence[Report], saved: Saved) -> None:
             "games": report.games,
             "positions": report.positions,
             "batches": len(report.losses),
-            "crc32": report.checksum,
             "held_out": report.held_out,
             "matches": {name: [m.as_first, m.as_second] for name, m in report.matches.items()},
             "timing": report.timing,

@@ -170,11 +170,6 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
             self._opponents = make_opponents(self.game, self.settings.opponents)
         return dict(self._opponents)
 
-    def record(self, step: int) -> Iteration:
-        """The record of one iteration."""
-        step = whole_number("step", step, 1, self.steps)
-        return self._stage.reports[step - 1].record(step)
-
     def matches(self, iteration: int | None = None) -> dict[str, MatchResult]:
         """The results against each opponent after an iteration, by default the latest."""
         reports = self._stage.reports
@@ -245,9 +240,9 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         twin._place(*places.values())
         return twin
 
-    def _reserve(self, steps: int | None) -> None:
-        if steps is None and self.settings.iterations is None:
-            raise InputError("This run never ends by itself. Give steps, seconds= or until=.")
+    @property
+    def _ends(self) -> bool:
+        return self.settings.iterations is not None
 
     def _advance(self, limit: int) -> None:
         if self._work is None:
@@ -271,8 +266,8 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         status = self.status
         return f"{status.phase} {status.finished:,}/{status.total:,}" if status else ""
 
-    def _record(self) -> Iteration:
-        return self.record(self.steps)
+    def _record(self, step: int) -> Iteration:
+        return self._stage.reports[step - 1].record(step)
 
     def _columns(self) -> dict[str, Array]:
         return as_columns(self._stage.reports)
@@ -295,5 +290,5 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
         self._stage = checkpoint.restore(saved, self._model)
 
     def _claim(self, path: Path) -> None:
-        checkpoint.claim(path, self._stage, self._model.encoding)
+        checkpoint.check_same_game(path, self._model.encoding)
         self._checkpoint = path.absolute()

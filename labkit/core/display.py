@@ -11,15 +11,16 @@ def views(module: str = "") -> Any:
     return optional_import(name, purpose="A view", packages="anywidget ipywidgets matplotlib")
 
 
-def show(thing: object) -> Any:
-    """The live view of `thing`."""
-    return views().show(thing)
+class Viewable:
+    """What has a live view."""
 
+    def show(self) -> Any:
+        """The live view. Standing last in a cell shows it too."""
+        return views().show(self)
 
-def bundle(thing: Any, options: dict[str, Any]) -> Any:
-    """What a notebook displays for something that has `show()`."""
-    try:
-        view = thing.show()
-    except LabkitError:  # being last in a cell is no reason for an error
-        return {"text/plain": repr(thing)}
-    return view._repr_mimebundle_(**options)
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        try:
+            view = self.show()
+        except LabkitError:  # being last in a cell is no reason for an error
+            return {"text/plain": repr(self)}
+        return view._repr_mimebundle_(**options)

@@ -2,9 +2,11 @@
 
 import operator
 import reprlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
+from numbers import Real
 from types import ModuleType
 from typing import Any
 
@@ -57,6 +59,13 @@ def whole_number(name: str, value: Any, low: int = 0, high: int | None = None) -
     return number
 
 
+def duration(seconds: Any) -> float:
+    """The argument `seconds`, which must be a number of at least 0."""
+    if not (isinstance(seconds, Real) and float(seconds) >= 0):
+        raise InputError(f"seconds must be a number of at least 0, not {brief(seconds)}.")
+    return float(seconds)
+
+
 def require_methods(thing: object, noun: str, methods: Sequence[str]) -> None:
     """Raise unless `thing` is an instance with all that makes a `noun`."""
     if isinstance(thing, type):
@@ -66,6 +75,17 @@ def require_methods(thing: object, noun: str, methods: Sequence[str]) -> None:
             f"{brief(thing)} is not a {noun}: it has no {', '.join(missing)}. "
             f"A {noun} has the methods {', '.join(methods)}."
         )
+
+
+@contextmanager
+def blaming(who: str) -> Iterator[None]:
+    """Around a user's code, so that its errors say whose they are."""
+    try:
+        yield
+    except LabkitError:
+        raise
+    except Exception as error:
+        raise InputError(f"{who} raised {type(error).__name__}: {error}") from error
 
 
 def optional_import(module: str, *, purpose: str, packages: str) -> ModuleType:

@@ -28,6 +28,7 @@ class Saved:
 
     data: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
+    checksum: str = ""  # of the file that it was read from
 
     def put_records(self, name: str, records: Array) -> None:
         """Store each field as an array of its own, so that files don't fix a memory layout."""
@@ -109,13 +110,14 @@ def replacing(path: PathLike) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write(path: PathLike, saved: Saved) -> None:
-    """Save a run's data and arrays."""
+def write(path: PathLike, saved: Saved) -> str:
+    """Save a run's data and arrays, and return their checksum."""
     text = json.dumps(saved.data)
     arrays = {name: np.asarray(array, order="C") for name, array in saved.arrays.items()}
     header = {"labkit": str(FORMAT), "data": text, "crc32": _checksum(text, arrays)}
     with replacing(path) as draft:
         save_file(arrays, draft, header)
+    return header["crc32"]
 
 
 def existing(path: PathLike) -> Path:
@@ -133,19 +135,22 @@ def is_json_lines(path: PathLike) -> bool:
     source = existing(path)
     try:
         with source.open("rb") as file:
-            return source.suffix.lower() == ".jsonl" or b'"labkit_trace"' in file.read(4096)
+            start = file.read(4096).replace(b"\0", b"")  # it may be UTF-16
     except OSError as error:
         raise InputError(f"Could not read {source}: {error}.") from error
+    return b'"labkit_trace"' in start or (
+        source.suffix.lower() == ".jsonl" and not read_header(source)
+    )
 
 
-def read_data(path: Path) -> dict[str, Any] | None:
-    """A saved file's JSON alone, unchecked; None if there is no such file."""
+def read_header(path: Path) -> Saved | None:
+    """A saved file without its arrays, unchecked; None if there is no such file."""
     try:
         with safe_open(path, framework="numpy") as file:
-            data: dict[str, Any] = json.loads((file.metadata() or {})["data"])
-    except (OSError, SafetensorError, KeyError, ValueError):
+            header = file.metadata() or {}
+            return Saved(dict(json.loads(header["data"])), checksum=header["crc32"])
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
         return None
-    return data
 
 
 def read(path: PathLike) -> Saved:
@@ -169,4 +174,4 @@ def read(path: PathLike) -> Saved:
     text = header.get("data", "")
     if header.get("crc32") != _checksum(text, arrays):
         raise InputError(f"{source} is damaged: its contents do not match its checksum.")
-    return Saved(json.loads(text), arrays)
+    return Saved(json.loads(text), arrays, header["crc32"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -35,16 +36,30 @@ def run_class(kind: str) -> type[Run[Any, Any]]:
     return found
 
 
+def check_takes(given: Iterable[str], what: str, takes: Sequence[str]) -> None:
+    """Refuse an argument of `load` that this kind of file has no use for."""
+    for name in given:
+        if name not in takes:
+            accepted = suggest(name, takes) if takes else "It needs nothing but the path."
+            raise InputError(f"{what} takes no {name}=. {accepted}")
+
+
 def load(path: PathLike, **code: Any) -> Any:
     """Open a saved run, ready to go on where it stopped.
 
     Files hold no code. Pass a game, evaluator or rule of your own again, under the name of
-    its argument: `load(path, game=my_game)`. A trace in JSON Lines opens too.
+    its argument: `load(path, game=my_game)`. A trace in JSON Lines opens too, and a config file
+    gives its run or its sweep, from `folder=` if that was named.
     """
     from labkit.core import files
 
     if files.is_json_lines(path):
+        check_takes(code, "A trace", ["game", "state", "partial"])
         return import_module("labkit.search").read_trace(path, **code)
+    source = files.as_path(path)
+    if source.suffix.lower() in (".yaml", ".yml", ".json") and not files.read_header(source):
+        check_takes(code, "A config", ["folder"])
+        return import_module("labkit.experiments.config").Config.read(path, **code).results()
     saved = files.read(path)
     try:
         return run_class(saved.data["kind"])._revive(saved, code)

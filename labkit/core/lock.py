@@ -1,6 +1,10 @@
-"""A re-entrant lock that takes turns."""
+"""Re-entrant locks: one at which threads take turns, and one that refuses other processes."""
 
 import threading
+from contextlib import suppress
+from pathlib import Path
+
+from labkit.core.errors import LabkitError
 
 
 class TurnLock:
@@ -29,3 +33,27 @@ class TurnLock:
         if not self._depth:
             self._owner = None
             self._lock.release()
+
+
+class ProcessLock:
+    """The system lets go of it when its process ends, so a killed run leaves none behind."""
+
+    def __init__(self, file: Path, refusal: str) -> None:
+        from filelock import FileLock  # it imports asyncio, which would slow every start
+
+        self._file, self._refusal = file, refusal
+        self._lock = FileLock(file, timeout=0, thread_local=False)
+
+    def __enter__(self) -> None:
+        try:
+            self._lock.acquire()
+        except TimeoutError:
+            raise LabkitError(self._refusal) from None
+        except OSError as error:
+            raise LabkitError(f"Could not lock {self._file}: {error}.") from error
+
+    def __exit__(self, *_: object) -> None:
+        if self._lock.lock_counter == 1:
+            with suppress(OSError):
+                self._file.unlink()
+        self._lock.release()

@@ -70,11 +70,6 @@ class Log:
         """A view of the records so far."""
         return self._array[: self._length]
 
-    @property
-    def nbytes(self) -> int:
-        """The memory held, spare room included."""
-        return self._array.nbytes
-
     def room(self, count: int) -> Array:
         """`count` blank records after the last. Fill some, then `keep` them."""
         end = self._length + count

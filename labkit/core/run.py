@@ -5,17 +5,19 @@ import math
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from numbers import Real
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, get_type_hints
 
 import numpy as np
 
-from labkit.core import display, files, interrupts
-from labkit.core.errors import InputError, brief, suggest, whole_number
+from labkit.core import files, interrupts
+from labkit.core.checkpoints import Checkpoints
+from labkit.core.display import Viewable
+from labkit.core.errors import InputError, brief, duration, whole_number
 from labkit.core.files import PathLike, Saved
+from labkit.core.kinds import check_takes
 from labkit.core.lock import TurnLock
 from labkit.core.memory import Array
 from labkit.core.progress import Progress
@@ -42,7 +44,13 @@ def as_columns(kind: Any, records: Sequence[tuple[Any, ...]]) -> dict[str, Array
     }
 
 
-class Run(ABC, Generic[SettingsT, RecordT]):
+def from_columns(kind: Any, columns: Mapping[str, Array]) -> list[Any]:
+    """The records that `as_columns` was given."""
+    rows = zip(*(columns[name].tolist() for name in kind._fields), strict=True)
+    return [kind(*row) for row in rows]
+
+
+class Run(Viewable, ABC, Generic[SettingsT, RecordT]):
     """The calls that every algorithm answers. Steps count from 1; step 0 is the start."""
 
     kind: ClassVar[str]  # its name in saved files
@@ -55,7 +63,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
             type(self).__name__, settings, self._arguments()
         )
         self._changes: list[Change] = []
-        self._watchers = Watchers()
+        self._watchers, self._files = Watchers(), Checkpoints()
         self.lock = TurnLock()  # hold it to read several things from the same step
 
     @classmethod
@@ -89,8 +97,8 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         """
 
     @abstractmethod
-    def _record(self) -> RecordT:
-        """The record of the latest step."""
+    def _record(self, step: int) -> RecordT:
+        """The record of a step that has been taken."""
 
     @abstractmethod
     def _columns(self) -> dict[str, Array]:
@@ -108,6 +116,11 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         """The arguments that a fork shares with its parent and that a file may not hold."""
         return {}
 
+    @property
+    def _ends(self) -> bool:
+        """Whether it is sure to be `done` some day."""
+        return True
+
     def _reserve(self, steps: int | None) -> None:
         """Prepare for exactly `steps` more steps (None: until done), or refuse them."""
 
@@ -123,7 +136,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         return ""
 
     def _claim(self, path: Path) -> None:
-        """Refuse to make `path` a checkpoint, if that would destroy other work."""
+        """Take note of a checkpoint, or refuse it."""
 
     # What every algorithm gets
 
@@ -147,6 +160,13 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         """Every step's record as columns, fit for `pandas.DataFrame`."""
         with self.lock:
             return self._columns()
+
+    def record(self, step: int) -> RecordT:
+        """The record of one step."""
+        with self.lock:
+            if not self.steps:
+                raise InputError(f"There has been no {self.unit} yet. Call run() or step() first.")
+            return self._record(whole_number("step", step, 1, self.steps))
 
     def settings_after(self, step: int) -> SettingsT:
         """The settings under which the step after `step` was, or will be, taken."""
@@ -181,21 +201,38 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         also by Ctrl-C, which leaves it whole.
         """
         steps = None if steps is None else whole_number("steps", steps)
-        if seconds is not None and not (isinstance(seconds, Real) and seconds >= 0):
-            raise InputError(f"seconds must be a number of at least 0, not {brief(seconds)}.")
+        seconds = None if seconds is None else duration(seconds)
         if until is not None and not callable(until):
             raise InputError(f"until must be a function of a step's record, not {brief(until)}.")
         if seconds is None and until is None and stop is None:
+            if steps is None and not self._ends:
+                name = type(self).__name__
+                raise InputError(
+                    f"This {name} never ends by itself. Give steps, seconds= or until=."
+                )
             with self.lock:
                 self._reserve(steps)
-        if checkpoint is not None:
-            self._claim(checkpoint := files.writable(checkpoint))
+        with ExitStack() as stack:
+            if checkpoint is not None:
+                self._claim(checkpoint := files.writable(checkpoint))
+                stack.enter_context(self._files.claimed(checkpoint, self.kind, self.unit))
+            bar = Progress(type(self).__name__, f"{self.unit}s", steps, enabled=progress)
+            self._work_on(steps, seconds, until, checkpoint, stack.enter_context(bar), stop)
+        return self
 
+    def _work_on(
+        self,
+        steps: int | None,
+        seconds: float | None,
+        until: Callable[[RecordT], object] | None,
+        checkpoint: Path | None,
+        bar: Progress,
+        stop: threading.Event | None,
+    ) -> None:
         deadline = math.inf if seconds is None else time.monotonic() + seconds
         saved_at, taken, unsaved = time.monotonic(), 0, 0
-        bar = Progress(type(self).__name__, f"{self.unit}s", steps, enabled=progress)
         try:
-            with bar, interrupts.held():
+            with interrupts.held():
                 while taken != steps and time.monotonic() < deadline:
                     with self._changing():
                         if self.done or (stop is not None and stop.is_set()):
@@ -203,7 +240,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
                         before = self.steps
                         self._advance(1 if until else 2**62 if steps is None else steps - taken)
                         fresh = self.steps - before
-                        record = self._record() if fresh and until else None
+                        record = self._record(self.steps) if fresh and until else None
                     taken, unsaved = taken + fresh, unsaved + fresh
                     bar.update(taken, self._activity())
                     overdue = time.monotonic() - saved_at >= self._checkpoint_seconds
@@ -217,12 +254,11 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         finally:  # a run that fails at once leaves an earlier checkpoint alone
             if checkpoint is not None and (unsaved or not checkpoint.exists()):
                 self.save(checkpoint)
-        return self
 
     def save(self, path: PathLike) -> None:
         """Write the run to one file, which `labkit.load` opens."""
         with interrupts.held():
-            files.write(path, self._snapshot())
+            self._files.own.add(files.write(path, self._snapshot()))
 
     def fork(self, *, at: int | None = None, **settings: Any) -> Self:
         """An independent copy with some settings changed. A search can fork `at` a past step."""
@@ -240,6 +276,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
             wanted = {name: value for name, value in settings.items() if name not in fixed}
             new = self._settings_model.check(type(self).__name__, old | wanted)
             twin = self._revive(self._snapshot(), code)
+            twin._files = Checkpoints(self._files.own if step == self.steps else ())
         if step < twin.steps:
             twin._rewind(step)
         twin._changes = [change for change in twin._changes if change.step <= step]
@@ -250,11 +287,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         twin._retune()
         return twin
 
-    def show(self) -> Any:
-        """The live view. A run that is last in a cell shows it too."""
-        return display.show(self)
-
-    def watch(self, method: Callable[[], None]) -> None:
+    def subscribe(self, method: Callable[[], None]) -> None:
         """Call a bound `method` after each piece of work, for as long as its object lives."""
         self._watchers.add(method)
 
@@ -270,6 +303,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
             saved = self._dump()
             saved.data |= {
                 "kind": self.kind,
+                "steps": self.steps,
                 "settings": self._settings.model_dump(),
                 "changes": [list(change) for change in self._changes],
                 "takes": sorted(self._code()),
@@ -278,11 +312,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
 
     @classmethod
     def _revive(cls, saved: Saved, code: dict[str, Any]) -> Self:
-        takes = saved.data["takes"]
-        for name in code:
-            if name not in takes:
-                accepted = suggest(name, takes) if takes else "It needs nothing but the path."
-                raise InputError(f"this run takes no {name}=. {accepted}")
+        check_takes(code, "this run", saved.data["takes"])
         if missing := [name for name in saved.data.get("needs", []) if code.get(name) is None]:
             arguments = ", ".join(f"{name}=..." for name in missing)
             raise InputError(
@@ -292,6 +322,7 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         run = cls.__new__(cls)
         Run.__init__(run, saved.data["settings"])
         run._changes = [Change(*change) for change in saved.data["changes"]]
+        run._files = Checkpoints([saved.checksum])
         run._restore(saved, code)
         return run
 
@@ -299,9 +330,6 @@ class Run(ABC, Generic[SettingsT, RecordT]):
         """Copies, and trips to other processes, take the same road as a fork."""
         with self.lock:
             return self._revive, (self._snapshot(), self._code())
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return display.bundle(self, options)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} after {self.steps:,} {self.unit}{'s' * (self.steps != 1)}>"

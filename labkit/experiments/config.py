@@ -1,50 +1,24 @@
 """Config files, for `labkit run` and `labkit sweep`."""
 
 import inspect
-import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import yaml
 from pydantic import Field, JsonValue
 
 from labkit.core.errors import InputError
-from labkit.core.files import PathLike, existing
+from labkit.core.files import PathLike, as_path, existing
 from labkit.core.kinds import run_class
 from labkit.core.run import Run
 from labkit.core.settings import Checked
-from labkit.core.text import read_text
-from labkit.experiments.folder import claimed, resume, write_table
+from labkit.core.workers import Workers
+from labkit.core.yaml_text import open_yaml
+from labkit.experiments.folder import check_holds, claimed, resume, write_table
 from labkit.experiments.parts import build, call
+from labkit.experiments.sweeps import Sweep, kept_sweep, sweep
 
-_LONGEST, _DEEPEST = 1_000_000, 20  # characters; levels
-
-
-class _Loader(yaml.SafeLoader):
-    """As people expect: 1e-3 is a number, and a key that is given twice is an error."""
-
-    depth = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        line = self.peek_event().start_mark.line + 1  # type: ignore[no-untyped-call]
-        if self.check_event(yaml.AliasEvent):  # a few of them can stand for billions of values
-            raise InputError(f"line {line}: aliases are not read. Write the value out.")
-        if self.depth > _DEEPEST:
-            raise InputError(f"line {line}: it is nested more than {_DEEPEST} deep.")
-        self.depth += 1
-        node = super().compose_node(parent, index)
-        self.depth -= 1
-        keys = [key for key, _ in node.value] if isinstance(node, yaml.MappingNode) else []
-        seen = set()
-        for key in keys:
-            if str(key.value) in seen:
-                raise InputError(f"line {key.start_mark.line + 1}: {key.value} is given twice.")
-            seen.add(str(key.value))
-        return node
-
-
-_EXPONENT = re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
-_Loader.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+.0123456789"))
+_RUN = "run.labkit"
 
 
 class _Keys(Checked):
@@ -56,28 +30,28 @@ class _Keys(Checked):
     seeds: int | list[int] = 3
 
 
-class Config(NamedTuple):
+@dataclass(frozen=True)
+class Config:
     """Called with more settings, it makes a run."""
 
     keys: _Keys
     path: Path
+    folder: Path  # of its results
+    is_sweep: bool
 
     @classmethod
-    def read(cls, path: PathLike) -> "Config":
-        """From YAML, or JSON."""
-        source = existing(path).resolve()
-        try:
-            if source.stat().st_size > _LONGEST:
-                raise InputError(f"a config may have up to {_LONGEST:,} characters.")
-            data = yaml.load(read_text(source), _Loader)
+    def read(cls, path: PathLike, folder: PathLike | None = None) -> "Config":
+        """From YAML, or JSON. The layout of `AlphaZero.from_config` will do too."""
+        with open_yaml(source := existing(path).resolve()) as loader:
+            data = loader.get_single_data()
+            if isinstance(data, dict) and "game_size" in data:
+                data = {"algorithm": "alphazero", "settings": data}
             if not isinstance(data, dict) or "algorithm" not in data:
                 raise InputError("it needs the key algorithm, as in `algorithm: neat`.")
             keys = _Keys.check("A config", {str(k): v for k, v in data.items() if v is not None})
             run_class(keys.algorithm)
-        except (yaml.YAMLError, ValueError) as error:
-            problem = " ".join(str(error).replace('in "<unicode string>",', "at").split())
-            raise InputError(f"Cannot use {source}: {problem}") from None
-        return cls(keys, source)
+        place = source.parent / "runs" / source.stem if folder is None else as_path(folder)
+        return cls(keys, source, place, bool(keys.model_fields_set & {"grid", "seeds"}))
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -86,20 +60,25 @@ class Config(NamedTuple):
 
     def __call__(self, **settings: Any) -> Run[Any, Any]:
         """A new run."""
-        kind, given = run_class(self.keys.algorithm), self.keys.settings | settings
+        kind: Any = run_class(self.keys.algorithm)
+        given = self.keys.settings | settings
+        if self.keys.algorithm == "alphazero" and "game_size" in given:
+            kind, given = kind.from_config, {"path": str(self.path), **settings}
         if "lean" in inspect.signature(kind).parameters:
             given = {"lean": {}} | given
         built = {name: build(name, value, self.path.parent) for name, value in given.items()}
         run: Run[Any, Any] = call(self.keys.algorithm, kind, built)
         return run
 
-    def run(self, folder: PathLike) -> Run[Any, Any]:
-        """Run, or go on from the checkpoint in `folder`, until it has `steps` or `seconds` pass."""
-        if self.keys.grid:
-            raise InputError(f"{self.path} has a grid, so it is for `labkit sweep`.")
+    def run(self) -> Run[Any, Any]:
+        """Run, or go on from the checkpoint, until it has `steps` or `seconds` pass."""
+        if self.is_sweep:
+            raise InputError(f"{self.path} has a grid or seeds, so it is for `labkit sweep`.")
         run = self()
-        with claimed(folder, self.identity) as place:
-            if (checkpoint := place / "run.labkit").exists():
+        if self.keys.steps is None and self.keys.seconds is None and not run._ends:
+            raise InputError(f"{self.path} needs steps or seconds, or its run would never end.")
+        with claimed(self.folder, self.identity) as place:
+            if (checkpoint := place / _RUN).exists():
                 run = resume(run, checkpoint)
             steps = self.keys.steps and max(self.keys.steps - run.steps, 0)
             try:
@@ -108,3 +87,24 @@ class Config(NamedTuple):
                 columns = {name: each.tolist() for name, each in run.history.items()}
                 write_table(place / "history.csv", columns)
         return run
+
+    def sweep(self, workers: Workers) -> Sweep:
+        """Do the trials that are not finished."""
+        return sweep(self, workers=workers, **self._plan)
+
+    def results(self) -> Run[Any, Any] | Sweep:
+        """What it has saved so far. Another process may still be at work."""
+        if not any(self.folder.glob("*.json")):
+            command = "sweep" if self.is_sweep else "run"
+            raise InputError(
+                f"{self.folder} holds nothing yet. First: labkit {command} {self.path}"
+            )
+        if self.is_sweep or not (self.folder / _RUN).exists():
+            return kept_sweep(self, **self._plan)
+        check_holds(self.folder, self.identity)
+        return resume(self(), self.folder / _RUN)
+
+    @property
+    def _plan(self) -> dict[str, Any]:
+        plan = self.keys.model_dump(include={"grid", "seeds", "steps", "seconds"})
+        return plan | {"folder": self.folder}

@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,19 @@ from typing import Any
 import numpy as np
 from pydantic import Field, JsonValue
 
-from labkit.core import display, files
+from labkit.core import files
+from labkit.core.display import Viewable
 from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.progress import Progress
 from labkit.core.run import Run
 from labkit.core.settings import Checked
 from labkit.core.text import read_text, write_text
 from labkit.core.workers import Workers, as_they_finish, check_workers
-from labkit.experiments.folder import claimed, resume, write_table
+from labkit.experiments.folder import check_holds, claimed, resume, write_table
 from labkit.experiments.trials import Make, Trial, attempt
 
 _MOST = 100_000  # trials
+NOT_DONE = "not done yet"  # in place of an error
 
 
 class _Plan(Checked):
@@ -34,7 +36,7 @@ class _Plan(Checked):
     seconds: float | None = Field(gt=0)
 
 
-class Sweep:
+class Sweep(Viewable):
     """Its `trials`, in the order of the grid. Last in a cell, it shows their curves."""
 
     def __init__(self, make: Make, folder: Path, trials: list[Trial]) -> None:
@@ -62,18 +64,12 @@ class Sweep:
         """A trial's run, ready to go on."""
         trial = self.trials[whole_number("index", index, 0, len(self.trials) - 1)]
         if trial.error:
-            raise InputError(f"Trial {index} failed.\n{trial.traceback}")
+            fate = f"failed.\n{trial.traceback}" if trial.traceback else f"is {NOT_DONE}."
+            raise InputError(f"Trial {index} {fate}")
         return resume(self._make(**trial.settings), self.folder / f"{trial.name}.labkit")
 
-    def show(self) -> Any:
-        """Curves with intervals, and a table in which a click opens a run."""
-        return display.show(self)
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return display.bundle(self, options)
-
     def __repr__(self) -> str:
-        failed = sum(bool(each.error) for each in self.trials)
+        failed = sum(bool(each.traceback) for each in self.trials)
         return f"<Sweep of {len(self.trials):,} trials in {self.folder}, {failed:,} failed>"
 
 
@@ -106,16 +102,23 @@ def _plan(grid: Any, seeds: Any, steps: Any, seconds: Any) -> list[Trial]:
     return [Trial(row, [plan.steps, plan.seconds]) for row in rows]
 
 
-def _finished(folder: Path, trial: Trial) -> Trial | None:
-    with suppress(ValueError, TypeError):  # a record that is missing or damaged is made again
+def _kept(folder: Path, trial: Trial) -> Trial:
+    """A trial as it turned out. One whose files are missing or damaged is still to be done."""
+    with suppress(ValueError, TypeError):
         kept = Trial(**json.loads(read_text(folder / f"{trial.name}.json")))
-        if (
-            kept.limits == trial.limits
-            and not kept.error
-            and (folder / f"{trial.name}.labkit").exists()
-        ):
+        if kept.error or files.read_header(folder / f"{trial.name}.labkit"):
             return kept
-    return None
+    return replace(trial, error=NOT_DONE)
+
+
+def _identity(make: Make) -> dict[str, Any]:
+    return {"sweep": getattr(make, "identity", None)}
+
+
+def kept_sweep(make: Make, folder: Path, **plan: Any) -> Sweep:
+    """As much of a sweep as is done."""
+    check_holds(folder, _identity(make))
+    return Sweep(make, folder, [_kept(folder, each) for each in _plan(**plan)])
 
 
 def sweep(
@@ -137,15 +140,17 @@ def sweep(
     if not callable(make):
         raise InputError(f"make must be a function from settings to a run, not {brief(make)}.")
     planned, workers = _plan(grid, seeds, steps, seconds), check_workers(workers)
-    identity = {"sweep": getattr(make, "identity", None)}
-    with claimed(folder, identity) as place, Progress("Sweep", "trials", len(planned)) as bar:
-        trials = [_finished(place, each) or each for each in planned]
-        waiting = [index for index, each in enumerate(planned) if trials[index] is each]
+    with (
+        claimed(folder, _identity(make)) as place,
+        Progress("Sweep", "trials", len(planned)) as bar,
+    ):
+        trials = [_kept(place, each) for each in planned]
+        waiting = [index for index, each in enumerate(trials) if each.error]
         jobs = [partial(attempt, make, planned[index]) for index in waiting]
         for count, (job, outcome) in enumerate(as_they_finish(jobs, workers), 1):
             if isinstance(outcome, Exception):
-                trials[waiting[job]].fail(outcome)
-                outcome = trials[waiting[job]], None
+                planned[waiting[job]].fail(outcome)
+                outcome = planned[waiting[job]], None
             trial, saved = outcome
             if saved is not None:
                 files.write(place / f"{trial.name}.labkit", saved)

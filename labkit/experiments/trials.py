@@ -36,8 +36,9 @@ class Trial:
 
     @property
     def name(self) -> str:
-        """For its files."""
-        digest = hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode()).hexdigest()
+        """For its files. The limits count, so that a shorter trial never replaces a longer."""
+        identity = json.dumps([self.settings, self.limits], sort_keys=True)
+        digest = hashlib.sha256(identity.encode()).hexdigest()
         words = "_".join(f"{name}={value}" for name, value in sorted(self.settings.items()))
         return f"{re.sub(r'[^A-Za-z0-9=._-]+', '-', words)[:80]}_{digest[:8]}"
 

@@ -111,5 +111,17 @@ def test_a_sweep_from_a_file(tmp_path):
     )
     assert main(["sweep", str(path), "--workers", "2"]) == 0
     (saved,) = tmp_path.glob("runs/a/gamma=0.9_seed=4*.labkit")
+    assert labkit.load(path).table["gamma"].tolist() == [0.5, 0.9]
     wanted = QLearning(Maze(), alpha=0.5, gamma=0.9, seed=4).run(30)
     assert same_history(labkit.load(saved, model=Maze()), wanted)
+    saved.unlink()
+    assert labkit.load(path).open(0).steps == 30
+
+
+def test_a_config_opens_its_results(tmp_path):
+    (path := tmp_path / "a.yaml").write_text(MAZE, "utf-8")
+    with pytest.raises(labkit.LabkitError, match="holds nothing yet"):
+        labkit.load(path)
+    assert main(["run", str(path), "--folder", str(tmp_path / "there")]) == 0
+    opened = labkit.load(path, folder=tmp_path / "there")
+    assert same_history(opened, QLearning(Maze(), alpha=0.5).run(30))

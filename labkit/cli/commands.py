@@ -1,0 +1,103 @@
+"""What each command does. Each imports only what it needs, so that --help is quick."""
+
+import argparse
+import signal
+import subprocess
+import sys
+import threading
+import webbrowser
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import labkit
+from labkit.core import display, files
+from labkit.core.errors import InputError, optional_import
+
+
+def lab(arguments: argparse.Namespace) -> int:
+    """Copy the notebooks to a folder, and open them in JupyterLab."""
+    from labkit.cli.lab import copy_notebooks
+
+    if not arguments.copy_only:
+        optional_import("jupyterlab", purpose="labkit lab", packages="jupyterlab pandas")
+    for path in copy_notebooks(folder := files.as_path(arguments.folder).resolve()):
+        print(f"{path.name} was edited, and is kept. Move it away to get labkit's own.")
+    print(f"The notebooks are in {folder}", flush=True)
+    if arguments.copy_only:
+        return 0
+    signal.signal(signal.SIGINT, lambda *_: None)  # JupyterLab asks before it stops
+    command = [sys.executable, "-m", "jupyterlab", "00_tour.ipynb", *arguments.others]
+    return subprocess.call(command, cwd=folder)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Run an algorithm from a config file, or resume it."""
+    from labkit.experiments.config import Config
+
+    config = Config.read(arguments.config, arguments.folder)
+    print(f"{config.run()!r} is in {config.folder}")
+
+
+def sweep(arguments: argparse.Namespace) -> int:
+    """Run a config file's grid of settings and seeds. Finished trials are skipped."""
+    from labkit.experiments.config import Config
+
+    config, workers = Config.read(arguments.config, arguments.folder), arguments.workers
+    with ExitStack() as stack:
+        if arguments.scheduler:
+            dask = optional_import("distributed", purpose="--scheduler", packages="distributed")
+            try:
+                workers = stack.enter_context(dask.Client(arguments.scheduler))
+            except (OSError, ValueError) as error:
+                raise InputError(f"No Dask scheduler at {arguments.scheduler}: {error}") from None
+        result = config.sweep(workers)
+    print(f"{result!r}\nThe table is {config.folder / 'table.csv'}")
+    return int(any(each.error for each in result.trials))
+
+
+def doctor(_: argparse.Namespace) -> None:
+    """List the devices and the optional parts, and how to get what is missing."""
+    from labkit.cli.doctor import report
+
+    for line in report():
+        print(line, flush=True)
+
+
+def install_lean(_: argparse.Namespace) -> None:
+    """Install Lean in your cache folder, unless there is one already."""
+    print(f"Lean is at {labkit.prover.install_lean()}")
+
+
+def _open(path: str, folder: str | None) -> Any:
+    """A damaged trace opens as far as it is whole, with a warning."""
+    if not files.is_json_lines(path):
+        return labkit.load(path, **({"folder": folder} if folder else {}))
+    trace = labkit.search.read_trace(path, partial=True)
+    for note in trace.recording().notes:
+        print(f"labkit: {note}", file=sys.stderr)
+    return trace
+
+
+def view(arguments: argparse.Namespace) -> None:
+    """Open a saved run, a trace or the results of a config in your browser."""
+    thing = _open(arguments.file, arguments.folder)
+    if (
+        arguments.html
+        and Path(arguments.html).exists()
+        and Path(arguments.html).samefile(arguments.file)
+    ):
+        raise InputError(f"--html would overwrite {arguments.file}. Name another file.")
+    if arguments.diagnose:
+        print(thing := labkit.search.diagnose(thing), flush=True)
+    view = display.views().show(thing)
+    if arguments.html:
+        view.to_html(arguments.html)
+        return
+    from labkit.views.server import ViewServer
+
+    with ViewServer(view, arguments.port) as server, suppress(KeyboardInterrupt):
+        print(f"{arguments.file} is at {server.url}\nCtrl-C stops.", flush=True)
+        if not arguments.no_browser:  # some browsers block until they are closed
+            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        server.serve_forever()

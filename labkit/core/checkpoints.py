@@ -1,0 +1,54 @@
+"""A checkpoint takes one run at a time, and never takes the place of other work."""
+
+import shutil
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from labkit.core import files
+from labkit.core.errors import InputError
+from labkit.core.lock import ProcessLock
+
+
+class Checkpoints:
+    """One run's files. `own` has the checksums of those that hold its own past."""
+
+    def __init__(self, own: Iterable[str] = ()) -> None:
+        self.own = set(own)
+        self._locks: dict[Path, ProcessLock] = {}
+
+    @contextmanager
+    def claimed(self, path: Path, kind: str, unit: str) -> Iterator[None]:
+        """Keep other runs from `path`. What it holds of another run is first copied aside."""
+        place = path.resolve()
+        refusal = f"Another run is saving to {path}. Wait, or name another file."
+        lock = ProcessLock(place.with_name(f".{place.name}.lock"), refusal)
+        with self._locks.setdefault(place, lock):
+            if path.exists() and path.stat().st_size:
+                self._clear(path, kind, unit)
+            yield
+
+    def _clear(self, path: Path, kind: str, unit: str) -> None:
+        old = files.read_header(path)
+        if old is None or old.data.get("kind") != kind:
+            what = f"holds a run of the kind {old.data.get('kind')!r}" if old else ""
+            raise InputError(
+                f"Will not save over {path}: it {what or 'is no whole labkit file'}. "
+                "Name another file."
+            )
+        if old.checksum in self.own:
+            return
+        for number in count(1):
+            ending = f".{unit}-{old.data.get('steps')}{f'-{number}' * (number > 1)}{path.suffix}"
+            if not (aside := path.with_name(path.stem + ending)).exists():
+                with files.replacing(aside) as draft:
+                    shutil.copyfile(path, draft)
+            if (copy := files.read_header(aside)) and copy.checksum == old.checksum:
+                break
+        warnings.warn(
+            f"{path} does not hold this run's past, so it was copied to {aside.name}. "
+            "To resume a run, use labkit.load(path).run(checkpoint=path).",
+            stacklevel=6,
+        )
