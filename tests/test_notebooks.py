@@ -1,9 +1,9 @@
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
 
 from labkit.exercises import check
 from labkit.search import diagnose, read_trace
@@ -23,37 +23,34 @@ def is_exercise(cell):
     return "exercise" in cell["metadata"].get("tags", ())
 
 
+def with_solutions(cells):
+    """Each exercise as it is given, and then with the solution that is folded below it."""
+    for cell, below in zip_longest(cells, cells[1:]):
+        yield cell
+        if is_exercise(cell):
+            solved = f"{cell.source}\n{CODE.search(below.source)[1]}"
+            yield nbformat.v4.new_code_cell(solved, metadata=cell.metadata)
+
+
 @pytest.mark.browser
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_run_all_in_jupyterlab(lab, path):
     notebook = nbformat.read(path, 4)
     assert not any(cell.get("outputs") for cell in notebook.cells), "commit it without outputs"
+    notebook.cells = list(with_solutions(notebook.cells))
     with lab.open(notebook=notebook) as tab:
         cells = [cell for cell in tab.saved()["cells"] if cell["cell_type"] == "code"]
         outputs = [output for cell in cells for output in cell["outputs"]]
         assert [output for output in outputs if output["output_type"] == "error"] == []
         assert all(cell["execution_count"] for cell in cells)
         answers = [cell["outputs"][-1]["data"]["text/plain"] for cell in cells if is_exercise(cell)]
-        assert len(answers) >= 2 or path.stem == "00_tour"
-        assert all("put your answer" in answer for answer in answers)
-        views = sum(is_view(output.get("data", {})) for output in outputs)
-        assert views >= 3
-        for index in range(views):
+        assert len(answers) >= 4 or path.stem == "00_tour"
+        assert all("put your answer" in answer for answer in answers[::2])
+        assert all(answer.startswith("✓ Correct") for answer in answers[1::2])
+        views = [data for output in outputs if is_view(data := output.get("data", {}))]
+        assert len(views) >= 3 and all("image/png" in data for data in views)
+        for index in range(len(views)):
             assert tab.view(index).locator(".lk-error").is_hidden()
-
-
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_the_given_solutions_pass_and_views_leave_pictures(path):
-    notebook = nbformat.read(path, 4)
-    for cell, below in zip(notebook.cells, notebook.cells[1:], strict=False):
-        if is_exercise(cell):
-            cell.source += "\n" + CODE.search(below.source)[1]
-    NotebookClient(notebook, timeout=900, store_widget_state=False).execute()
-    for cell in notebook.cells:
-        data = cell.outputs[-1].get("data", {}) if cell.get("outputs") else {}
-        if is_exercise(cell):
-            assert data["text/plain"].startswith("✓ Correct")
-        assert ("image/png" in data) == is_view(data)
 
 
 @pytest.mark.parametrize(

@@ -26,13 +26,15 @@ class _Cells:
             gc.collect()  # a run and its trace refer to each other, and may hold a Lean
 
     def _release(self, view: Any, count: int) -> None:
-        """IPython keeps every result, so ours are taken out of its `Out`."""
+        """IPython keeps every result, so ours are taken out of its `Out`, `_`, `__` and `___`."""
         view.close()
         names = self._shell.user_ns
-        if type(names["Out"].get(count)).__module__.startswith("labkit."):
-            del names["Out"][count]
-            for space in (names, self._shell.user_ns_hidden):
-                space.pop(f"_{count}", None)
+        if not type(result := names["Out"].get(count)).__module__.startswith("labkit."):
+            return
+        del names["Out"][count]
+        for space in (names, self._shell.user_ns_hidden, vars(self._shell.displayhook)):
+            space.pop(f"_{count}", None)
+            space |= {name: "" for name in ("_", "__", "___") if space.get(name) is result}
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Frames as matplotlib figures, for papers and for readers without a kernel."""
+"""What all matplotlib figures share. They are for papers, and for readers without a kernel."""
 
 import base64
 import io
@@ -11,7 +11,7 @@ import matplotlib
 import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, is_color_like, to_rgba
+from matplotlib.colors import is_color_like
 from matplotlib.patches import Circle, PathPatch, Rectangle
 from matplotlib.textpath import TextPath
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -23,8 +23,7 @@ from labkit.views.scene import Frame
 
 # The light theme's colours, which the style sheet lists first.
 COLOURS = dict(re.findall(r"--lk-(\w+): (#\w+);", (STATIC / "style.css").read_text("utf-8"))[::-1])
-_VALUE = LinearSegmentedColormap.from_list("value", ["#c278b5", "#ffffff", "#4dac97"])
-_CODE: Any = {"family": "monospace", "va": "top", "size": 7, "in_layout": False}
+CODE: Any = {"family": "monospace", "va": "top", "size": 7, "in_layout": False}
 STYLE: Any = {
     "text.parse_math": False,  # users' labels are text, dollar signs and all
     "text.usetex": False,
@@ -102,58 +101,6 @@ def _patch(tag: str, a: Frame, text: str) -> Any:
     return PathPatch(move.transform_path(path))
 
 
-def _stack(axes: Axes, bars: Frame, *, upright: bool) -> None:
-    """Terms stack away from zero, each on the side of its sign. Infinite ones run to the edge."""
-    rows = [[float(term or 0) for term in option["terms"]] for option in bars["options"]]
-    reach = 1.15 * max([1.0] + [sum(abs(t) for t in row if math.isfinite(t)) for row in rows])
-    ends = {sign: [0.0] * len(rows) for sign in (True, False)}
-    for column, term in enumerate(bars["terms"]):
-        starts, sizes = [], []
-        for i, row in enumerate(rows):
-            value, side = row[column], ends[row[column] >= 0]
-            starts.append(side[i])
-            sizes.append(
-                reach - side[i] if value == math.inf else value if math.isfinite(value) else 0
-            )
-            side[i] += sizes[-1]
-        draw: Any = axes.bar if upright else axes.barh
-        draw(
-            range(len(rows)),
-            sizes,
-            0.7,
-            starts,
-            color=COLOURS[term["colour"]],
-            label=term["label"],
-        )
-
-
-def _bars(axes: Axes, side: Frame) -> None:
-    bars = side["bars"]
-    if not bars:
-        axes.axis("off")
-        return
-    ranked = sorted(bars["options"], key=lambda option: -float(option["score"] or 0))[:12]
-    ranked = bars["options"] if "caption" in side else ranked  # those come ranked
-    _stack(axes, bars | {"options": ranked}, upright=False)
-    axes.plot(
-        [float("nan" if o["score"] is None else o["score"]) for o in ranked],
-        range(len(ranked)),
-        "k|",
-        label="score",
-    )
-    axes.set_yticks(range(len(ranked)), [f"{o['name'][:14]} ({o['visits']:,})" for o in ranked])
-    axes.set(ylim=(len(ranked) - 0.5, -0.5), ylabel="{} ({})".format(*bars["heads"]))
-    kind = "reconstructed score" if bars["reconstructed"] else "score"
-    whose = f" for player {side['player']}" if "player" in side else ""
-    axes.set_xlabel(textwrap.fill(side.get("caption", f"{kind}{whose} at {side['when']}"), 38))
-    for row, option in enumerate(ranked):
-        if option["score"] == "Infinity":
-            axes.text(0.9, row, "∞", va="center", transform=axes.get_yaxis_transform())
-    axes.legend(
-        loc="lower left", bbox_to_anchor=(-0.1, 1), ncols=3, columnspacing=0.8, handlelength=1
-    )
-
-
 def draw_plot(axes: Axes, x: list[int], plot: Frame, step: int, unit: str) -> None:
     """A plot's frame, with a mark at `step`."""
     for line in plot["lines"]:
@@ -177,176 +124,6 @@ def draw_plot(axes: Axes, x: list[int], plot: Frame, step: int, unit: str) -> No
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1)
 
 
-def _pills(axes: Axes, tree: Frame) -> None:
-    """A tree with wide labels. Of a deep one, the rows that end near the focus."""
-    nodes = {node["id"]: node for node in tree["nodes"]}
-    last = min(max(node["depth"] for node in nodes.values()), max(tree["follow"] + 1, 11))
-    for node in (each for each in nodes.values() if last - 11 <= each["depth"] <= last):
-        won, lit = node["id"] in tree["solution"], node["id"] in tree["path"]
-        if parent := nodes.get(node["parent"]):
-            ends = [parent["x"], node["x"]], [parent["depth"], node["depth"]]
-            colour = COLOURS["player0" if won else "ink" if lit else "edge"]
-            axes.plot(*ends, color=colour, lw=1 + 1.5 * (won or lit), zorder=1)
-        fill = to_rgba(COLOURS[node["colour"]], 0.1 + 0.5 * node["strength"])
-        label = textwrap.shorten(node["name"], 99)[:15]
-        for box in ({"fc": "w", "ec": "none"}, {"fc": fill, "ec": COLOURS["muted"], "lw": 0.5}):
-            box = box | {"boxstyle": "round,pad=0.25"}
-            axes.text(node["x"], node["depth"], label, ha="center", va="center", size=7, bbox=box)
-    axes.set(xlim=(0, 1), ylim=(max(last, 3) + 0.5, max(last - 11, 0) - 0.5))
-    axes.axis("off")
-
-
-def _report(axes: Axes, report: Frame) -> None:
-    inks = {"kept": "player0", "cut": "truth"}
-    for row, line in enumerate(report["lines"][-8:]):
-        colour = COLOURS[inks.get(line["kind"], "muted")]
-        axes.text(0, 1 - row / 8, line["text"][:56], color=colour, **_CODE)
-    said = [part for line in report["message"].splitlines() for part in textwrap.wrap(line, 56)]
-    axes.text(0.5, 1, "\n".join(said[:8]), **_CODE)
-    axes.axis("off")
-
-
-def _tree(axes: Axes, tree: Frame) -> None:
-    if "solution" in tree:
-        return _pills(axes, tree)
-    nodes = {node["id"]: node for node in tree["nodes"]}
-    most = max(tree["nodes"][0]["visits"], 1)
-    for node in nodes.values():
-        if parent := nodes.get(node["parent"]):
-            ends = [parent["x"], node["x"]], [parent["depth"], node["depth"]]
-            colour = COLOURS["ink"] if node["id"] in tree["path"] else "#bbbbbb"
-            axes.plot(
-                *ends,
-                color=colour,
-                lw=0.6 + 5 * math.sqrt(min(abs(node["visits"]) / most, 1)),
-                zorder=1,
-            )
-        axes.text(node["x"], node["depth"], node["name"][:3], ha="center", va="center", size=7)
-    for gain in (each for each in tree["gains"] if each["node"] in nodes):
-        place = nodes[gain["node"]]["x"], nodes[gain["node"]]["depth"]
-        box = {"boxstyle": "round,pad=0.15", "fc": COLOURS["band"], "ec": "none"}
-        axes.annotate(gain["text"], place, (10, -2), textcoords="offset points", size=7, bbox=box)
-    x, y = ([node[name] for node in nodes.values()] for name in ("x", "depth"))
-    low, high = tree["scale"]
-    even = (low + high) / 2
-    means = np.clip(
-        [even if n["mean"] is None else float(n["mean"]) for n in nodes.values()], low, high
-    )
-    dots = axes.scatter(
-        x, y, 190, means, cmap=_VALUE, vmin=low, vmax=high, edgecolors="#666666", lw=0.5, zorder=2
-    )
-    axes.figure.colorbar(
-        dots, label="mean for player 0", shrink=0.7, pad=0.01, ticks=[low, even, high]
-    )
-    axes.set(xlim=(-0.01, 1.01), ylim=(max(*y, 2) + 0.4, -0.4))
-    axes.axis("off")
-
-
-def _findings(axes: Axes, findings: Frame) -> None:
-    found = (f"{f['kind']}, at simulation {f['step']:,}: {f['message']}" for f in findings["found"])
-    lines = [line for text in (findings["summary"], *found) for line in textwrap.wrap(text, 125)]
-    axes.text(0, 1, "\n".join(lines[:10]), va="top", size=8, in_layout=False)
-    axes.axis("off")
-
-
-@matplotlib.rc_context(STYLE)
-def compare_figure(frame: Frame) -> Figure:
-    """Two searches side by side."""
-    figure = new_figure(11, 6, frame["sentence"])
-    for half, panel in zip(
-        figure.subfigures(1, 2, squeeze=False).flat, frame["panels"], strict=True
-    ):
-        top, bottom = half.subplots(2, 1, height_ratios=[2, 1])
-        top.set_title(textwrap.fill(f"{panel['name']}. {panel['went']}", 75))
-        _tree(top, panel["tree"])
-        _bars(bottom, panel["side"])
-    return figure
-
-
-@matplotlib.rc_context(STYLE)
-def tree_figure(frame: Frame, unit: str) -> Figure:
-    """The tree debugger."""
-    place = f"{unit.capitalize()} {frame['step']:,}. " * bool(frame["step"])
-    figure = new_figure(11, 5.8, place + frame["sentence"])
-    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=[2.3, 1]).flat
-    curves, findings = frame["curves"], frame["findings"]
-    mosaic = "t;f" if findings or frame["report"] else "tt;ab" if curves else "t;t"
-    axes = left.subplot_mosaic(mosaic, height_ratios=[2.2, 1])
-    _tree(axes["t"], frame["tree"])
-    if findings:
-        _findings(axes["f"], findings)
-    elif frame["report"]:
-        _report(axes["f"], frame["report"])
-    for key, name in (("a", "visits"), ("b", "values")) if "a" in axes else ():
-        draw_plot(axes[key], curves["x"], curves[name], frame["step"], unit)
-    top, bottom = right.subfigures(2, 1, squeeze=False, height_ratios=[1, 1.2]).flat
-    top.suptitle(textwrap.fill(f"{frame['side']['title']}. {frame['side']['why']}", 50), size=8)
-    draw_picture(top.subplots(), frame["side"]["picture"])
-    _bars(bottom.subplots(), frame["side"])
-    return figure
-
-
-@matplotlib.rc_context(STYLE)
-def bandit_figure(frame: Frame) -> Figure:
-    """Bandits side by side."""
-    figure = new_figure(11, 5.4)
-    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.4, 1]).flat
-    keys: dict[str, Any] = {}
-    panels = top.subplots(1, len(frame["panels"]), squeeze=False, sharey=True)[0]
-    for axes, panel in zip(panels, frame["panels"], strict=True):
-        arms, places = panel["arms"], range(len(panel["arms"]))
-        if panel["bars"]:
-            _stack(axes, panel["bars"], upright=True)
-        axes.vlines(places, *zip(*(arm["interval"] for arm in arms), strict=True), color="k", lw=1)
-        means = [math.nan if arm["mean"] is None else arm["mean"] for arm in arms]
-        axes.plot(places, means, "o", color="k", mfc="w", label="mean, with 95% interval")
-        if frame["reveal"]:
-            chances = [arm["chance"] for arm in arms]
-            axes.plot(
-                places, chances, "_", ms=18, mew=2, color=COLOURS["truth"], label="true chance"
-            )
-        axes.set_xticks(places, [f"{i}\n({arm['pulls']:,})" for i, arm in enumerate(arms)], size=7)
-        axes.set(title=f"{panel['name']}\n{panel['facts']}", xlabel="arm (pulls)")
-        keys |= {
-            label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-        }
-    panels[0].set_ylabel("reward per pull")
-    top.legend(keys.values(), keys, loc="outside upper right", ncols=len(keys))
-    plots = bottom.subplots(1, len(frame["curves"]), squeeze=False)[0]
-    for axes, plot in zip(plots, frame["curves"], strict=True):
-        draw_plot(axes, frame["x"], plot, frame["step"], "pull")
-    return figure
-
-
-def _board(axes: Axes, picture: Frame, badges: list[Frame]) -> None:
-    draw_picture(axes, picture)
-    for spot in filter(None, picture.get("right", ())):
-        axes.add_patch(Circle(spot[:2], 0.46, fill=False, color=COLOURS["exploit"], lw=2))
-    for badge in badges:
-        box = {"boxstyle": "round", "fc": COLOURS["glow"], "ec": "none"}
-        x, y = badge["spot"][:2]
-        axes.text(x, y, badge["text"], ha="center", va="center", bbox=box)
-
-
-@matplotlib.rc_context(STYLE)
-def board_figure(frame: Frame, badges: list[Frame]) -> Figure:
-    """A board, with what the latest search thought."""
-    figure = new_figure(5, 4.4, frame["sentence"])
-    _board(figure.subplots(), frame["picture"], badges)
-    return figure
-
-
-@matplotlib.rc_context(STYLE)
-def follow_figure(frame: Frame) -> Figure:
-    """One position through the iterations."""
-    figure = new_figure(10, 4.6, frame["sentence"])
-    axes = figure.subplot_mosaic("pa;pb")
-    _board(axes["p"], frame["picture"], frame["badges"])
-    for key, plot in zip("ab", frame["curves"], strict=True):
-        draw_plot(axes[key], frame["x"], plot, frame["step"], "iteration")
-    return figure
-
-
 @matplotlib.rc_context(STYLE)
 def dashboard_figure(frame: Frame, unit: str) -> Figure:
     """A dashboard's plots."""
@@ -361,15 +138,6 @@ def listing_figure(sentence: str, lines: list[str]) -> Figure:
     """Up to 25 lines of text."""
     lines = [line[:150] for line in lines[:25]] + ["…"] * (len(lines) > 25)
     axes = (figure := new_figure(10, 0.8 + 0.15 * len(lines), sentence)).subplots()
-    axes.text(0, 1, "\n".join(lines), **_CODE | {"size": 8})
+    axes.text(0, 1, "\n".join(lines), **CODE | {"size": 8})
     axes.axis("off")
-    return figure
-
-
-@matplotlib.rc_context(STYLE)
-def training_figure(frame: Frame) -> Figure:
-    """The dashboard's curves."""
-    figure = new_figure(11, 5, frame["sentence"])
-    for index, plot in enumerate(frame["curves"], 1):
-        draw_plot(figure.add_subplot(2, 2, index), [], plot, frame["step"], "iteration")
     return figure

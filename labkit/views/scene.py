@@ -70,10 +70,10 @@ class Scene(ABC):
     def figure(self) -> "Figure":
         """The same, in matplotlib."""
 
-    def watch(self, method: Callable[[], None]) -> None:
+    def subscribe(self, method: Callable[[], None]) -> None:
         """Have `method` called when what is on screen grows."""
         for run in self.runs:
-            run.watch(method)
+            run.subscribe(method)
 
     def _grow(self, target: int) -> None:
         """Work for a slice towards step `target`."""

@@ -2,13 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from labkit.experiments.sweeps import Sweep
 from labkit.experiments.trials import Trial
+from labkit.views.choosing import scene_for
 from labkit.views.dashboard import LINES, Dashboard
 from labkit.views.scene import Frame, Scene, Still, for_json
 
@@ -27,8 +26,8 @@ _TELLING = (
 class SweepScene(Still, Dashboard):
     """Seeds of one combination share a curve. A click on a trial opens its run."""
 
-    def __init__(self, sweep: Sweep, scene_for: Callable[[Any], Scene]) -> None:
-        self._sweep, self._scene_for = sweep, scene_for
+    def __init__(self, sweep: Sweep) -> None:
+        self._sweep = sweep
         known = sweep.measures
         self._measure = next((each for each in (*_TELLING, *known) if each in known), "")
         self._groups: dict[str, list[int]] = defaultdict(list)
@@ -39,7 +38,7 @@ class SweepScene(Still, Dashboard):
     def on_pick(self, pick: int | str) -> Scene | None:
         """Open a trial, or plot another measure."""
         if isinstance(pick, int):
-            return self._scene_for(self._sweep.open(pick))
+            return scene_for(self._sweep.open(pick))
         self._measure = pick
         return None
 
@@ -51,7 +50,7 @@ class SweepScene(Still, Dashboard):
             for (name, group), colour in zip(groups.items(), LINES, strict=False)
         ]
         heights = [y for line in lines for pair in line["band"] for y in pair] or [0]
-        failed, seeds = sum(bool(each.error) for each in trials), next(iter(groups.values()))
+        failed, seeds = sum(bool(each.traceback) for each in trials), next(iter(groups.values()))
         plot = {
             "title": f"{measure}: the mean over seeds, with a 95% interval",
             "axis": f"{max(each.unit for each in trials) or 'step'}s",
@@ -91,7 +90,7 @@ class SweepScene(Still, Dashboard):
     def _cell(self, index: int) -> Frame:
         trial = self._sweep.trials[index]
         value = trial.final(self._measure)
-        text = "failed" if trial.error else "–" if math.isnan(value) else f"{value:.3g}"
+        text = "failed" if trial.traceback else "–" if math.isnan(value) else f"{value:.3g}"
         return {"text": text, "pick": index, "hint": trial.error}
 
 

@@ -23,11 +23,11 @@ from labkit.core.lock import TurnLock
 from labkit.core.run import Run
 from labkit.search.breakpoints import Condition
 from labkit.views import cells
-from labkit.views.board_scene import BoardScene
-from labkit.views.export import write_html
+from labkit.views.games.board_scene import BoardScene
 from labkit.views.modules import STATIC, module
 from labkit.views.scene import Frame, Scene
-from labkit.views.tree_scene import TreeScene
+from labkit.views.search.export import write_html
+from labkit.views.search.tree_scene import TreeScene
 
 if TYPE_CHECKING:
     from labkit.views.figures import Figure
@@ -220,7 +220,7 @@ class View(anywidget.AnyWidget):
         elif (answer := getattr(scene, f"on_{command}", None)) and (opened := answer(**arguments)):
             self._scenes.append(opened)
             self._playing = self._stepping = False
-        self._scenes[-1].watch(self._changed)
+        self._scenes[-1].subscribe(self._changed)
 
     def _download(self, kind: str) -> None:
         scene = self._scenes[-1]

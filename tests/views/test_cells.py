@@ -23,5 +23,4 @@ def test_fifty_reruns_leak_nothing(lab):
             tab.command("notebook:run-all-cells")
         expect(tab.view()).to_have_attribute("data-playing", "false")
         views, workers, threads = map(int, tab.python(COUNT).split())
-        assert views == 1 and threads == 0
-        assert workers <= 4  # IPython's _, __ and ___ hold the last three results
+        assert (views, workers, threads) == (1, 1, 0)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from labkit.neat import NEAT, CartPole, Fitness, FunctionFit, Gym, Substrate
-from labkit.views.neat_curves import curves_frame
-from labkit.views.neat_scene import NEATScene
+from labkit.views.neat.curves import curves_frame
+from labkit.views.neat.neat_scene import NEATScene
 from tests.views.driving import at, attributes, expect, press, scrub
 
 XOR = FunctionFit.xor()

@@ -4,8 +4,8 @@ import pytest
 
 from labkit.prover import THEOREMS, RMaxTS, TheoremSet
 from labkit.views import show
-from labkit.views.proof_scene import ProofScene
-from labkit.views.theorem_set_scene import TheoremSetScene
+from labkit.views.prover.proof_scene import ProofScene
+from labkit.views.prover.theorem_set_scene import TheoremSetScene
 from tests.views.driving import at, attributes, expect, press, scrub
 
 

@@ -12,12 +12,12 @@ from labkit.alphazero import AlphaZero
 from labkit.games import ConnectFour, DotsAndBoxes, Picture, RandomPlayer, TicTacToe
 from labkit.search import MCTS, Bandit, Forest, MCTSPlayer
 from labkit.views import follow, play, replay, show, widget
-from labkit.views.board_scene import BoardScene
-from labkit.views.follow_scene import FollowScene
+from labkit.views.alphazero.follow_scene import FollowScene
+from labkit.views.alphazero.training_scene import TrainingScene
+from labkit.views.games.board_scene import BoardScene
+from labkit.views.games.replay_scene import SelfPlayScene
 from labkit.views.parts import picture_frame
-from labkit.views.replay_scene import SelfPlayScene
-from labkit.views.training_scene import TrainingScene
-from labkit.views.tree_scene import TreeScene
+from labkit.views.search.tree_scene import TreeScene
 from tests.toys import TINY, NetNim, Nim, jittery, scrambled
 
 DOTS = DotsAndBoxes(2, 2)

@@ -89,7 +89,7 @@ export function neatScene(send) {
         "div",
         { class: "lk-split" },
         html("div", { class: "lk-main lk-graph" }, heading, graph, wires),
-        html("div", { class: "lk-main lk-work" }, caption, work, keys),
+        html("div", { class: "lk-main" }, caption, work, keys),
         side.element,
       ),
       html("div", { class: "lk-plots lk-tall" }, fitness.element, bands.element, size.element),

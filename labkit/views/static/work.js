@@ -83,7 +83,7 @@ export function drawCart({ position, angle, seconds, track, pole }) {
   return svg(
     "svg",
     {
-      class: "lk-picture lk-cart",
+      class: "lk-picture",
       viewBox: `${-edge} -1.5 ${2 * edge} 2.1`,
       role: "img",
       "aria-label": "The cart",

@@ -1,0 +1,1 @@
+"""AlphaZero's dashboard, and one position through its iterations."""

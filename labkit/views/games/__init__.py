@@ -1,0 +1,1 @@
+"""Boards to play on, to watch and to replay."""

@@ -1,0 +1,120 @@
+"""A sampler's clips, one after another."""
+
+import warnings
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from labkit.progress import Clip, ProgressSampler
+from labkit.progress.features import kept_frames
+from labkit.progress.walks import STRATEGIES
+from labkit.views.progress.stills import stills
+from labkit.views.scene import Frame, Scene, slider
+
+if TYPE_CHECKING:
+    from labkit.views.figures import Figure
+
+_STRIP, _SHOWN, _TRIAL = 10, 16, 4_000  # stills of an episode and of a clip; clips for the mix
+_WORDS = {
+    "forward": "It goes from frame {first} to {last}, so progress rises.",
+    "reverse": "It goes back from frame {first} to {last}: time passing is no progress.",
+    "rewind": "It goes from frame {first} up to {peak} and back to {last}: work can be undone.",
+    "wrong_task": "The video is of “{own}”, so nothing in it is progress.",
+}
+
+
+class SamplerScene(Scene):
+    """Step n is the dataset's clip number n. The sliders change a copy of the sampler."""
+
+    kind = "sampler"
+    unit = "clip"
+    speeds = (1, 3, 10)
+    speed = 1
+
+    def __init__(self, sampler: ProgressSampler) -> None:
+        self._original = sampler
+        self._cursor = 0
+        self.on_unfork()
+
+    @property
+    def length(self) -> int:
+        """The last clip on the timeline."""
+        return min(len(self._sampler), 500) - 1
+
+    def on_fork(self, name: str, value: float) -> None:
+        """Change one strategy's weight."""
+        with warnings.catch_warnings(action="ignore"):  # the mix shows what cannot apply
+            self._use(self._sampler.fork(weights=self._sampler.settings.weights | {name: value}))
+
+    def on_unfork(self) -> None:
+        """Go back to the sampler's own weights."""
+        self._use(self._original)
+
+    def _use(self, sampler: ProgressSampler) -> None:
+        drawn = sampler.batch(_TRIAL, chance=np.random.default_rng(0)).strategy
+        self._sampler, self._mix = sampler, np.bincount(drawn, minlength=len(STRATEGIES)) / _TRIAL
+
+    def frame(self) -> Frame:
+        """The filmstrip, the walk, the targets and the mix."""
+        clip, weights = self._sampler.numbered(self.step), self._sampler.settings.weights
+        episode, strip = clip.episode, kept_frames(clip.episode, _STRIP)
+        shown = slice(_SHOWN)
+        return {
+            "sentence": _sentence(clip),
+            "forked": self._sampler is not self._original,
+            "mix": [
+                {
+                    "slider": slider(name, weight, 0, 4, 0.25),
+                    "asked": weight / sum(weights.values()),
+                    "got": got,
+                }
+                for (name, weight), got in zip(weights.items(), self._mix.tolist(), strict=True)
+            ],
+            "title": f"{episode.name or 'An episode'}: “{episode.task}”, {episode.quality}",
+            "caption": "The clip" + f"'s first {_SHOWN} positions" * (len(clip.indices) > _SHOWN),
+            "frames": len(episode),
+            "strip": stills(episode, strip),
+            "walk": clip.indices[clip.mask].tolist(),
+            "positions": [
+                {
+                    "image": image,
+                    "index": index,
+                    "progress": round(progress, 3) if known else None,
+                    "success": success,
+                    "real": real,
+                }
+                for image, index, progress, known, success, real in zip(
+                    stills(episode, clip.indices[shown].tolist()),
+                    *(
+                        each[shown].tolist()
+                        for each in (
+                            clip.indices,
+                            clip.progress,
+                            clip.progress_mask,
+                            clip.success,
+                            clip.mask,
+                        )
+                    ),
+                    strict=True,
+                )
+            ],
+        }
+
+    def figure(self) -> "Figure":
+        """The clip in matplotlib."""
+        from labkit.views.progress.figures import sampler_figure
+
+        return sampler_figure(self.frame())
+
+
+def _sentence(clip: Clip) -> str:
+    frames = {"first": clip.indices[0], "peak": clip.indices.max(), "last": clip.indices[-1]}
+    words = _WORDS[clip.strategy].format(own=clip.episode.task, **frames)
+    if not clip.progress_mask.any():
+        words = (
+            "The attempt was no success, so its progress is not known. It teaches only “not done”."
+        )
+    redrawn = f" It took {clip.attempts} draws to find a strategy that applies." * (
+        clip.attempts > 1
+    )
+    return f"A {clip.strategy.replace('_', '-')} clip for “{clip.task}”. {words}{redrawn}"

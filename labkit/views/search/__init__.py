@@ -1,0 +1,1 @@
+"""The tree debugger, two searches side by side, and bandits."""

@@ -1,0 +1,131 @@
+"""Two searches side by side, on one timeline."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from labkit.core.run import Run
+from labkit.games.protocol import Action
+from labkit.search import compare
+from labkit.search.comparison import Comparison
+from labkit.views.dashboard import check_names
+from labkit.views.parts import counted
+from labkit.views.scene import Frame, Scene, fork_marks
+from labkit.views.search import tree_words
+from labkit.views.search.tree_parts import Shown
+from labkit.views.search.tree_scene import parts_for
+
+if TYPE_CHECKING:
+    from labkit.views.figures import Figure
+
+_ROWS = 6  # moves in each side's bars
+
+
+class CompareScene(Scene):
+    """Both panels are about one line of moves: the user's, or that to where this step parts."""
+
+    kind = "compare"
+
+    def __init__(self, comparison: Comparison, names: Sequence[str] | None = None) -> None:
+        self._comparison, self._traces = comparison, comparison.traces
+        self._parts, self.unit = [*map(parts_for, self._traces)], self._traces[0].unit
+        self._names = check_names(names, [parts.describe() for parts in self._parts])
+        self._line: list[Action] | None = None
+        self._compared = min(trace.steps for trace in self._traces)
+        self.on_parting()
+
+    @property
+    def runs(self) -> list[Run[Any, Any]]:
+        """Those that are labkit's own."""
+        return [parts.run for parts in self._parts if parts.run]
+
+    @property
+    def length(self) -> int:
+        """The longer one's latest step."""
+        return max(trace.steps for trace in self._traces)
+
+    def subscribe(self, method: Callable[[], None]) -> None:
+        """Have `method` called when either trace grows."""
+        for trace in self._traces:
+            trace.subscribe(method)
+
+    def on_parting(self) -> None:
+        """Go to the first choice in which they differ."""
+        self._line = None
+        if self._comparison.step is not None:
+            self.on_seek(self._comparison.step)
+
+    def on_select(self, node: int | None, panel: int = 0) -> None:
+        """Look at one line in both trees."""
+        trace = self._traces[panel]
+        line = [] if node is None else Shown.at(trace, min(self.step, trace.steps)).ancestry(node)
+        self._line = None if node is None else [trace.action(each) for each in line[1:]]
+
+    def frame(self) -> Frame:
+        """A tree and a choice for each."""
+        both = min(trace.steps for trace in self._traces)
+        if self._comparison.step is None and both > self._compared:
+            self._comparison, self._compared = compare(*self._traces), both
+        with ExitStack() as stack:
+            for trace in sorted(self._traces, key=id):
+                stack.enter_context(trace.lock)
+            step, parting = self.step, self._comparison.step
+            views = [Shown.at(trace, min(step, trace.steps)) for trace in self._traces]
+            line = self._shared_line(views) if self._line is None else self._line
+            panels = [self._panel(index, shown, line) for index, shown in enumerate(views)]
+        _keep_the_contenders([panel["side"] for panel in panels])
+        marks = [] if parting is None else [{"step": parting, "text": "They part", "at": True}]
+        return {
+            "step": step,
+            "sentence": self._comparison.message,
+            "parting": parting,
+            "marks": fork_marks(self.runs) + marks,
+            "panels": panels,
+        }
+
+    def _shared_line(self, views: list[Shown]) -> list[Action]:
+        """The moves that both made in this step before they differed; none if they never did."""
+        own, theirs = ([shown.after.trace.action(n) for n in shown.lit[1:]] for shown in views)
+        same = [a == b for a, b in zip(own, theirs, strict=False)]
+        return [] if own == theirs else own[: [*same, False].index(False)]
+
+    def _panel(self, index: int, shown: Shown, line: list[Action]) -> Frame:
+        parts, tree, node = self._parts[index], shown.after, shown.after.root
+        for action in line:
+            if action not in tree.children(node):
+                break
+            node = tree.children(node)[action]
+        went = f"Went {tree_words.route(parts.trace.route(shown.lit))}." if shown.lit[1:] else ""
+        if tree.step < self.step:
+            went = f"It ended after {counted(tree.step, self.unit)}."
+        return {
+            "name": f"{'AB'[index]}: {self._names[index]}",
+            "went": f"{went} {parts.standing(tree)}".strip(),
+            "tree": parts.nodes(shown, node, unfold=self._line is not None),
+            "side": parts.side(shown, node),
+        }
+
+    def figure(self) -> "Figure":
+        """Both in matplotlib."""
+        from labkit.views.search.figures import compare_figure
+
+        return compare_figure(self.frame())
+
+
+def _keep_the_contenders(sides: list[Frame]) -> None:
+    """Cut both sets of bars down to the same few moves: the two chosen, and the best others."""
+    sides = [side for side in sides if side["bars"]]
+    ranks: dict[str, int] = {}
+    for bars in (side["bars"] for side in sides):
+        order = sorted(bars["options"], key=lambda option: -float(option["score"] or 0))
+        for rank, option in enumerate([bars["options"][bars["chosen"]], *order]):
+            ranks[option["name"]] = min(rank, ranks.get(option["name"], rank))
+    kept = sorted(ranks, key=ranks.__getitem__)[:_ROWS]
+    for side in sides:
+        bars = side["bars"]
+        slots = [slot for slot, option in enumerate(bars["options"]) if option["name"] in kept]
+        bars["chosen"], bars["options"] = (
+            slots.index(bars["chosen"]),
+            [bars["options"][s] for s in slots],
+        )
+        side["children"] = [side["children"][slot] for slot in slots]
