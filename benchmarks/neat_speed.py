@@ -31,7 +31,7 @@ def _growth(hidden: float, links: float) -> dict[str, float]:
 def ours(name: str, population: int, *, large: bool) -> NEAT:
     neat = NEAT(PROBLEMS[name][0], population=population, **USUAL).run(WARM_UP, progress=False)
     while large:
-        record = neat.generation(neat.steps)
+        record = neat.record(neat.steps)
         if record.hidden_nodes >= LARGE[0] and record.links >= LARGE[1]:
             return neat.fork(**USUAL, elites=2, survivors=0.2)
         rates = _growth(record.hidden_nodes, record.links)
@@ -59,7 +59,7 @@ def compare(name: str, population: int, *, large: bool) -> list[Any]:
     neat.step()
     repeats = 5 if population < 10_000 and not large else 3
     own, other = race([lambda _: neat.run(1, progress=False), lambda _: peer.step()], repeats)
-    record, (hidden, links) = neat.generation(neat.steps), peer.size
+    record, (hidden, links) = neat.record(neat.steps), peer.size
     sides = [
         (hidden, links, peer.species, peer.mean_fitness),
         (record.hidden_nodes, record.links, len(record.species_sizes), record.mean_fitness),

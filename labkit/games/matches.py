@@ -98,9 +98,9 @@ def think(player: Any, states: list[State]) -> Work[Sequence[Action]]:
     actions: list[Action] = []
     # A subclass that chooses in its own way goes before the shortcuts that it inherits.
     owner = next((c for c in type(player).__mro__ if "choose" in vars(c)), object)
-    if "thinking" in vars(owner):
-        actions += yield from player.thinking(states)
-    elif hasattr(player, "choose_many") and not hasattr(player, "thinking"):
+    if "_think" in vars(owner):
+        actions += yield from player._think(states)
+    elif hasattr(player, "choose_many") and not hasattr(player, "_think"):
         with interrupts.allowed():
             actions += player.choose_many(states)
     else:

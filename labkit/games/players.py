@@ -16,7 +16,7 @@ from labkit.games.compiled import is_compiled
 from labkit.games.dots_and_boxes import DotsAndBoxes
 from labkit.games.protocol import Action, State
 from labkit.games.referee import Referee
-from labkit.games.solution import Solution
+from labkit.games.solution import Solution, check_solution
 from labkit.games.solver import solve
 
 _MAX_DEPTH = 200  # the Python search recurses
@@ -77,7 +77,7 @@ class AlphaBetaPlayer(SeededPlayer):
         """The move with the best score that the opponent cannot spoil within the depth."""
         return finish(self._choice(state))
 
-    def thinking(self, states: Sequence[State]) -> Work[list[Action]]:
+    def _think(self, states: Sequence[State]) -> Work[list[Action]]:
         """A move in each state, in slices between which a match or a view can pause."""
         actions = []
         for state in states:
@@ -127,8 +127,7 @@ class PerfectPlayer(SeededPlayer):
 
     def __init__(self, game: Any, solution: Solution | None = None, *, seed: int = 0) -> None:
         super().__init__(game, seed=seed)
-        if solution is not None and not isinstance(solution, Solution):
-            raise InputError(f"solution must come from solve(game), not {brief(solution)}.")
+        check_solution(solution)
         self.solution = solution or solve(self.game)
 
     def choose(self, state: State) -> Action:

@@ -221,6 +221,11 @@ class Referee:
             return lambda action: str(self._call("action_name", action))
         return str
 
+    def names(self, state: State) -> dict[Action, str]:
+        """The name of each legal move."""
+        legal = self.legal(state) if self.outcome(state) is None else []
+        return dict(zip(legal, map(self.namer(state), legal), strict=True))
+
     def draw(self, state: State) -> Any:
         """Whatever the game draws, or else the state as text."""
         return self._call("draw", state) if hasattr(self.game, "draw") else str(state)

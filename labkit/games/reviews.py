@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from labkit.core.errors import InputError, brief
 from labkit.games.dots_solver import DotsSolution
-from labkit.games.protocol import Action, State
+from labkit.games.protocol import Action, State, named
 from labkit.games.referee import Referee
-from labkit.games.solution import Solution
+from labkit.games.solution import Solution, check_solution
 from labkit.games.solver import solve, solve_if_small
 
 _RESULTS = {1.0: "a win", 0.0: "a draw", -1.0: "a loss"}
@@ -60,20 +60,22 @@ def judge(referee: Referee, solution: Solution, state: State, action: Action, mo
 def review(
     game: Any, moves: Iterable[Action], *, state: State = None, solution: Solution | None = None
 ) -> list[Verdict]:
-    """A verdict on each of `moves`, which are played from `state`. The game must be solvable."""
+    """A verdict on each of `moves`, which are played from `state`, and may go by name.
+
+    The game must be solvable.
+    """
     referee = Referee(game)
     state = referee.start(state)
-    if solution is not None and not isinstance(solution, Solution):
-        raise InputError(f"solution must come from solve(game), not {brief(solution)}.")
+    check_solution(solution)
     if not isinstance(moves, Iterable):
         raise InputError(f"moves must be a list of actions, not {brief(moves)}.")
     solution = solution or solve_if_small(referee.game) or solve(referee.game, state)
     verdicts = []
     for move, action in enumerate(moves, 1):
         try:
-            after = referee.move(state, action)
+            action = named(action, referee.names(state))
         except InputError as error:
             raise InputError(f"Move {move}: {error}") from error.__cause__
         verdicts.append(judge(referee, solution, state, action, move))
-        state = after
+        state = referee.play(state, action)
     return verdicts

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+from labkit.core.errors import InputError, brief
 from labkit.games.protocol import Action, Game, State
 from labkit.games.referee import Referee
 
@@ -46,3 +47,9 @@ class Solution(ABC):
 
     def __repr__(self) -> str:
         return f"<Solution of {self.game!r}>"
+
+
+def check_solution(solution: object) -> None:
+    """Refuse an argument `solution` that is given, and is none."""
+    if solution is not None and not isinstance(solution, Solution):
+        raise InputError(f"solution must come from solve(game), not {brief(solution)}.")

@@ -17,6 +17,7 @@ from labkit.games.referee import Referee
 from labkit.games.solution import Solution
 
 _BYTES_A_STATE = 400
+_USUAL = 1_000_000
 _SMALL = 20_000  # positions, which take about a second
 
 
@@ -122,7 +123,7 @@ def solve(game: Any, state: State = None, *, max_states: int | None = None) -> S
         max_states = whole_number("max_states", max_states, 1)
     if _has_table(game):
         return DotsSolution(game, referee.start(state), max_states or 2**24)
-    max_states = max_states or 1_000_000
+    max_states = max_states or _USUAL
     memory.require(
         max_states * _BYTES_A_STATE, f"Solving {max_states:,} positions", "Lower max_states."
     )
@@ -132,6 +133,11 @@ def solve(game: Any, state: State = None, *, max_states: int | None = None) -> S
 def _try_to_solve(game: Any, state: State) -> Solution | None:
     try:
         solution: Solution = solve(game, state, max_states=None if _has_table(game) else _SMALL)
+        if isinstance(solution, MemoSolution):
+            # One winning move settles a position, so the others may be far larger.
+            if solution._referee.outcome(start := solution._referee.start(state)) is None:
+                solution.values(start)
+            solution._max_states = _USUAL  # later questions reach what the cut-offs skipped
     except LabkitError:  # too large, or endless; a fault in the game shows when it is played
         return None
     return solution

@@ -29,7 +29,7 @@ _NETS = ("online", "target", "mean", "square")  # the last two are Adam's moment
 class DQNSettings(LearnerSettings):
     """Every `plateau_every` episodes the mean loss is judged, and the rate may be cut."""
 
-    hidden: tuple[PositiveInt, ...] = (256, 128)
+    hidden_layers: tuple[PositiveInt, ...] = (256, 128)
     learning_rate: float = Field(default=5e-4, gt=0)
     batch_size: int = Field(default=64, ge=1)
     buffer_size: int = Field(default=10_000, ge=1, le=10**7)
@@ -37,7 +37,7 @@ class DQNSettings(LearnerSettings):
     update_every: int = Field(default=4, ge=1)
     target_every: int = Field(default=50, ge=1)
     tau: float = Field(default=0.01, gt=0, le=1)
-    clip: float = Field(default=1.0, gt=0)
+    gradient_limit: float = Field(default=1.0, gt=0)
     plateau_every: int = Field(default=50, ge=1)
     plateau_patience: int = Field(default=50, ge=0)
     plateau_factor: float = Field(default=0.5, gt=0, le=1)
@@ -45,7 +45,7 @@ class DQNSettings(LearnerSettings):
 
     def structural(self) -> set[str]:
         """The sizes of its arrays."""
-        return {"hidden", "buffer_size"}
+        return {"hidden_layers", "buffer_size"}
 
 
 @dataclass
@@ -87,7 +87,7 @@ class DQN(Learner[DQNSettings]):
         self._encoder = Encoder.of(world.system.observe(world.start.state))
         sizes = [
             self._encoder.size,
-            *self._settings.hidden,
+            *self._settings.hidden_layers,
             len(getattr(self.model, "labels", "a")),
         ]
         self._nets = {name: Network(sizes) for name in _NETS}
@@ -213,7 +213,8 @@ class DQN(Learner[DQNSettings]):
             self._nets["mean"].array,
             self._nets["square"].array,
         )
-        adam(*arrays, progress.updates, rate, settings.clip / max(norm, settings.clip))
+        limit = settings.gradient_limit
+        adam(*arrays, progress.updates, rate, limit / max(norm, limit))
         return loss
 
     def _judge(self, latest: float) -> None:

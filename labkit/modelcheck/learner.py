@@ -14,7 +14,7 @@ from pydantic import Field
 from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.files import Saved
 from labkit.core.memory import Array
-from labkit.core.run import Run, as_columns
+from labkit.core.run import Run, as_columns, from_columns
 from labkit.core.settings import Settings
 from labkit.modelcheck.heuristics import Heuristic
 from labkit.modelcheck.world import Spot, World
@@ -83,6 +83,10 @@ class Learner(Run[SettingsT, Episode]):
     @property
     def done(self) -> bool:
         """Never."""
+        return False
+
+    @property
+    def _ends(self) -> bool:
         return False
 
     @property
@@ -162,8 +166,8 @@ class Learner(Run[SettingsT, Episode]):
             if self.steps > 1.1 * self._snapshots[-1][0]:
                 self._snapshots.append((self.steps, self._values()))
 
-    def _record(self) -> Episode:
-        return self._episodes[-1]
+    def _record(self, step: int) -> Episode:
+        return self._episodes[step - 1]
 
     def _columns(self) -> dict[str, Array]:
         return as_columns(Episode, self._episodes)
@@ -185,8 +189,7 @@ class Learner(Run[SettingsT, Episode]):
         world.system.check_same(saved.data["model"])
         if world.open(world.start).observation != 0:
             raise InputError(f"it was trained on another model than {brief(self.model)}.")
-        columns = (saved.group("episodes")[name].tolist() for name in Episode._fields)
-        self._episodes = [Episode(*row) for row in zip(*columns, strict=True)]
+        self._episodes = from_columns(Episode, saved.group("episodes"))
         self._snapshots = [(step, values) for step, values in saved.json("snapshots")]
 
 

@@ -60,7 +60,7 @@ class Engine:
             layout = lay_out(settings.substrate, *sizes, output, settings.sweeps)
             sizes, output, activations = (4, 1), "tanh", settings.activations or CPPN_ACTIVATIONS
         # A signal crosses one link in a sweep.
-        sweeps = (settings.sweeps or max(len(settings.hidden) + 1, 2)) * settings.recurrent
+        sweeps = (settings.sweeps or max(len(settings.hidden_layers) + 1, 2)) * settings.recurrent
         self.plan = Plan(
             *sizes,
             activations,
@@ -77,7 +77,7 @@ class Engine:
         )
         self.telling = self.scoring._replace(kernel=None, refills=False, is_episodic=False)
         self.retrying = self.telling._replace(kernel=problem.retrial)
-        self._first_size = first_size(self.plan, settings.hidden)
+        self._first_size = first_size(self.plan, settings.hidden_layers)
 
     def first_state(self) -> State:
         """Refused before it is allocated, if it would not fit."""
@@ -86,7 +86,7 @@ class Engine:
         rows = min(settings.calibration, len(known)) if known is not None else settings.calibration
         self._require(room, rows := rows * bool(plan.normalise))
         genomes = first_genomes(
-            plan, settings.hidden, settings.population, settings.limit, settings.seed
+            plan, settings.hidden_layers, settings.population, settings.limit, settings.seed
         )
         genomes, dice = with_room(genomes, room), np.random.default_rng(settings.seed)
         if known is None:

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from labkit.core import memory
-from labkit.core.errors import InputError, brief, suggest, whole_number
+from labkit.core.errors import InputError, blaming, brief, suggest, whole_number
 from labkit.core.files import Saved
 from labkit.neat.nets import Nets
 from labkit.neat.network import Network
@@ -111,10 +111,8 @@ class FunctionFit(Problem):
             x = np.random.default_rng(whole_number("seed", seed)).uniform(
                 ends[:, 0], ends[:, 1], (points, len(ends))
             )
-        try:
+        with blaming("The function"):
             y = [function(*row) for row in x.tolist()]
-        except Exception as error:
-            raise InputError(f"The function raised {type(error).__name__}: {error}") from error
         return cls(x, y, loss=loss)
 
     @classmethod

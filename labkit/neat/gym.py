@@ -8,7 +8,13 @@ import jax
 import numpy as np
 
 from labkit.core import interrupts
-from labkit.core.errors import InputError, LabkitError, brief, optional_import, whole_number
+from labkit.core.errors import (
+    InputError,
+    blaming,
+    brief,
+    optional_import,
+    whole_number,
+)
 from labkit.core.files import Saved
 from labkit.core.memory import Array
 from labkit.core.workers import Work
@@ -29,13 +35,8 @@ def _gymnasium() -> Any:
 @contextmanager
 def _theirs() -> Iterator[None]:
     """Around the environment's own code."""
-    try:
-        with interrupts.allowed():
-            yield
-    except LabkitError:
-        raise
-    except Exception as error:
-        raise InputError(f"The environment raised {type(error).__name__}: {error}") from error
+    with blaming("The environment"), interrupts.allowed():
+        yield
 
 
 class Gym(Control):

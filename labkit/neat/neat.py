@@ -99,11 +99,6 @@ class NEAT(Run[NEATSettings, Generation]):
             network.fitness = fitness
             return network
 
-    def generation(self, step: int) -> Generation:
-        """The record of one generation."""
-        with self.lock:
-            return self._records.generation(whole_number("step", step, 1, self.steps))
-
     def species(self, generation: int | None = None) -> dict[int, Network]:
         """Each species' best network in a generation, by default the latest; best first."""
         with self.lock:
@@ -158,7 +153,7 @@ class NEAT(Run[NEATSettings, Generation]):
             if self._asked is None:
                 raise InputError("Call ask() before each tell().")
             finish(self._generation(self._asked, values.ravel()))
-            return self._record()
+            return self._record(self.steps)
 
     def _pool(self, state: State) -> Pool:
         return Pool(self._engine, state, self.steps + 1, int(self._keys()[1, 0]))
@@ -166,11 +161,9 @@ class NEAT(Run[NEATSettings, Generation]):
     def _keys(self) -> Any:
         return key_for(self.settings.seed, self.steps)
 
-    def _reserve(self, steps: int | None) -> None:
-        if steps is None and self.settings.target is None and self.settings.generations is None:
-            raise InputError(
-                "This run never ends by itself. Give steps, seconds= or until=, or set target=."
-            )
+    @property
+    def _ends(self) -> bool:
+        return self.settings.target is not None or self.settings.generations is not None
 
     def _advance(self, limit: int) -> None:
         work, self._work = self._work or self._generation(), None
@@ -253,8 +246,8 @@ class NEAT(Run[NEATSettings, Generation]):
             columns | {"index": index, "species": np.asarray(outcome.species[outcome.slot[index]])}
         )
 
-    def _record(self) -> Generation:
-        return self._records.generation(self.steps)
+    def _record(self, step: int) -> Generation:
+        return self._records.generation(step)
 
     def _columns(self) -> dict[str, Array]:
         return self._records.columns()
@@ -263,7 +256,7 @@ class NEAT(Run[NEATSettings, Generation]):
         return {"problem": self._engine.problem}
 
     def _dump(self) -> Saved:
-        saved = storage.dump_problem(self._engine.problem)
+        saved = storage.dump_problem(self._engine)
         storage.dump_state(self._state, saved)
         saved.arrays |= {f"births.{name}": column for name, column in self._births.items()}
         saved.data["asked"] = self._asked is not None
@@ -273,7 +266,7 @@ class NEAT(Run[NEATSettings, Generation]):
 
     def _restore(self, saved: Saved, code: dict[str, Any]) -> None:
         self._set_up(storage.restore_problem(saved, code.get("problem")))
-        storage.check_problem(saved, self._engine.problem)
+        storage.check_problem(saved, self._engine)
         self._state, self._births = storage.restore_state(saved), saved.group("births")
         self._records, self._lineage = Records.restore(saved), Lineage.restore(saved)
         self._asked = self._pool(self._state) if saved.data["asked"] else None

@@ -56,13 +56,16 @@ _PLAIN = (
 
 @dataclasses.dataclass(eq=False, repr=False)
 class Network:
-    """`network(x)` gives outputs. As a policy it has `reset()` and `act(observation)`."""
+    """`network(x)` gives outputs. As a policy it has `reset()` and `act(observation)`.
+
+    Its genes are fixed. For other ones: `dataclasses.replace(network, links=...)`.
+    """
 
     input_names: Sequence[str]
     output_names: Sequence[str]
-    hidden: list[Node]  # in topological order, if it is feed-forward
-    outputs: list[Node]
-    links: list[Link]
+    hidden: Sequence[Node]  # in topological order, if it is feed-forward
+    outputs: Sequence[Node]
+    links: Sequence[Link]
     output_function: str = "identity"
     sweeps: int = 0  # for each call, if it is recurrent
     normalise: str | None = None
@@ -77,6 +80,13 @@ class Network:
 
     def __post_init__(self) -> None:
         self._memory: dict[int, Any] = {}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _GENES:  # `names` and `incoming` are worked out once
+            if name in vars(self):
+                raise InputError(f"Genes are fixed. Use dataclasses.replace(network, {name}=...).")
+            value = tuple(value)
+        super().__setattr__(name, value)
 
     @property
     def nodes(self) -> list[Node]:
@@ -227,7 +237,7 @@ class Network:
 
     def figure(self) -> Any:
         """A layered drawing, as a matplotlib figure."""
-        return display.views("neat_figures").network_figure(self)
+        return display.views("neat.figures").network_figure(self)
 
     def _repr_png_(self) -> bytes:
         png: bytes = self.figure()._repr_png_()

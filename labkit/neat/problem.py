@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 
 from labkit.core import interrupts
-from labkit.core.errors import InputError, LabkitError, brief, whole_number
+from labkit.core.errors import InputError, LabkitError, blaming, brief, whole_number
 from labkit.core.files import Saved
 from labkit.core.workers import Work
 from labkit.neat.nets import Nets
@@ -150,13 +150,8 @@ class Fitness(Problem):
             )
         found = []
         for index in range(len(candidates)):
-            try:
-                with interrupts.allowed():
-                    given = self._function(candidates.network(index))
-            except Exception as error:
-                raise InputError(
-                    f"The fitness function raised {type(error).__name__}: {error}"
-                ) from error
+            with blaming("The fitness function"), interrupts.allowed():
+                given = self._function(candidates.network(index))
             if given is None or (number := as_numbers("The fitness", given, float)).size != 1:
                 raise InputError(
                     f"The fitness function gave {brief(given)}. It must give one number."

@@ -24,7 +24,7 @@ class NEATSettings(Settings):
     target: float | None = None  # the champion's fitness at which the run is done
     generations: int | None = Field(default=None, ge=0)
 
-    hidden: tuple[PositiveInt, ...] = ()  # the layers of the first generation
+    hidden_layers: tuple[PositiveInt, ...] = ()  # of the first generation
     activations: tuple[str, ...] | None = Field(default=None, min_length=1)  # None: the problem's
     aggregations: tuple[str, ...] = Field(default=("sum",), min_length=1)
     output: Literal["identity", "sigmoid", "steep_sigmoid", "tanh", "softmax"] | None = None
@@ -87,7 +87,8 @@ class NEATSettings(Settings):
 
     def structural(self) -> set[str]:
         """What fixes the arrays, and the compiled code."""
-        shape = {"population", "max_species", "hidden", "calibration", "substrate", "normalise"}
+        shape = {"population", "max_species", "hidden_layers", "calibration", "substrate"}
+        shape |= {"normalise"}
         return shape | {"activations", "aggregations", "output", "response", "recurrent", "sweeps"}
 
     def rates(self) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from labkit.core.errors import InputError
 from labkit.core.files import Saved
 from labkit.neat.cartpole import CartPole
-from labkit.neat.engine import columns_of, genomes_of
+from labkit.neat.engine import Engine, columns_of, genomes_of
 from labkit.neat.fitting import FunctionFit
 from labkit.neat.generation import State
 from labkit.neat.gym import Gym
@@ -24,15 +24,20 @@ def _sizes(problem: Problem) -> list[int]:
     return [len(problem.input_names), len(problem.output_names)]
 
 
-def dump_problem(problem: Problem) -> Saved:
+def _functions(engine: Engine) -> dict[str, Any]:
+    return {"activations": list(engine.plan.activations), "output": engine.plan.output}
+
+
+def dump_problem(engine: Engine) -> Saved:
     """A start for a run's file. A subclass of one of our problems is the user's code."""
-    saved = Saved()
+    saved, problem = Saved(), engine.problem
     arguments = problem.dump(saved) if type(problem) in _PROBLEMS.values() else None
     stored = None if arguments is None else {"name": problem.name, "arguments": arguments}
     saved.data |= {
         "problem": stored,
         "needs": [] if stored else ["problem"],
         "sizes": _sizes(problem),
+        "functions": _functions(engine),
     }
     return saved
 
@@ -43,11 +48,15 @@ def restore_problem(saved: Saved, given: Any) -> Any:
     return _PROBLEMS[stored["name"]].restore(stored["arguments"], saved) if given is None else given
 
 
-def check_problem(saved: Saved, problem: Problem) -> None:
+def check_problem(saved: Saved, engine: Engine) -> None:
     """Refuse a problem that the genomes don't fit."""
-    if (sizes := saved.data["sizes"]) != _sizes(problem):
+    if (sizes := saved.data["sizes"]) != _sizes(engine.problem):
         raise InputError(
             f"its networks have {sizes[0]} inputs and {sizes[1]} outputs, unlike this problem."
+        )
+    if (functions := saved.data["functions"]) != _functions(engine):
+        raise InputError(
+            f"its networks use {functions}, and this problem asks for {_functions(engine)}."
         )
 
 

@@ -26,8 +26,8 @@ _CONSTANT = (0.0, -1.5)  # where the input that is always 1 lies
 class Substrate(Checked):
     """Nodes at points (x, y). The genome, a CPPN, is asked for the weight between two points.
 
-    hidden: for each layer, its points or how many there are. Layers lie evenly from the inputs
-        at y = -1 to the outputs at y = 1, and a layer's nodes from x = -1 to 1.
+    hidden_layers: for each layer, its points or how many there are. Layers lie evenly from the
+        inputs at y = -1 to the outputs at y = 1, and a layer's nodes from x = -1 to 1.
     inputs, outputs: their points, if not those.
     recurrent: whether the nodes of a hidden layer also feed each other.
     links: (source, target) pairs in place of all from each layer to the next. Nodes count from 0:
@@ -35,7 +35,7 @@ class Substrate(Checked):
     An answer under `threshold` in size is no link, and the rest stretch to ± `limit`.
     """
 
-    hidden: tuple[PositiveInt | Points, ...] = (4,)
+    hidden_layers: tuple[PositiveInt | Points, ...] = (4,)
     inputs: Points | None = None
     outputs: Points | None = None
     recurrent: bool = False
@@ -140,11 +140,11 @@ def lay_out(
     substrate: Substrate, inputs: int, outputs: int, output: str, sweeps: int | None
 ) -> Layout:
     """Place the nodes, and list the links that may be."""
-    heights = np.linspace(-1, 1, len(substrate.hidden) + 2)[1:-1].tolist()
+    heights = np.linspace(-1, 1, len(substrate.hidden_layers) + 2)[1:-1].tolist()
     layers = [
         _row(substrate.inputs or inputs, -1.0),
         _row(substrate.outputs or outputs, 1.0),
-        *map(_row, substrate.hidden, heights),
+        *map(_row, substrate.hidden_layers, heights),
     ]
     for name, points, wanted in zip(("inputs", "outputs"), layers, (inputs, outputs), strict=False):
         if len(points) != wanted:

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from platformdirs import user_cache_path
 
-from labkit.core.errors import InputError, LabkitError, brief, optional_import
+from labkit.core.errors import InputError, LabkitError, blaming, brief, optional_import
 from labkit.core.files import replacing
 from labkit.core.memory import Array
 from labkit.progress.episode import Episode
@@ -88,13 +88,11 @@ def _understand(name: str, text: str, device: str) -> Array:
 
 
 def _own(encoder: Callable[[Any], Any], given: Any) -> Array:
-    try:
+    with blaming("the encoder"):
         answer = encoder(given)
         rows = np.asarray(
             answer.detach().cpu() if hasattr(answer, "detach") else answer, np.float32
         )
-    except Exception as error:
-        raise InputError(f"the encoder raised {type(error).__name__}: {error}") from error
     if rows.ndim != 2 or len(rows) != len(given) or not np.isfinite(rows).all():
         raise InputError(
             f"an encoder gives a row of finite numbers for each of its {len(given)} inputs, not "

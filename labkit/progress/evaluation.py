@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from labkit.core import display
+from labkit.core.display import Viewable
 from labkit.core.errors import InputError, brief
 from labkit.core.memory import Array
 from labkit.progress.episode import QUALITIES, Episode, check_episodes, task_names
@@ -77,7 +77,7 @@ def _mean(values: Sequence[float]) -> float:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Viewable):
     """A model's `metrics`, beside those of a `ramp` from 0 to 1 that never looks at anything."""
 
     metrics: Metrics
@@ -87,13 +87,6 @@ class Evaluation:
     misses: list[Miss]  # worst first
     model: RewardModel
     episodes: list[Episode]
-
-    def show(self) -> Any:
-        """The confusion matrix and the worst predictions. A click opens an episode."""
-        return display.show(self)
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return display.bundle(self, options)
 
     def __repr__(self) -> str:
         rows = zip(Metrics._fields, self.metrics, self.ramp, strict=True)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from labkit.core import display
+from labkit.core.display import Viewable
 from labkit.core.errors import InputError, brief, suggest, whole_number
 from labkit.core.memory import Array
 from labkit.progress.clips import Batch, Clip, Pair
@@ -39,7 +39,7 @@ class _Lists:
         return np.asarray(self._items.take(self._starts[which] + places, mode="clip"), int)
 
 
-class ProgressSampler:
+class ProgressSampler(Viewable):
     """Clips of `episodes`, by four strategies. It is also a torch dataset of `size` clips.
 
     A strategy that cannot apply to an episode is dropped for that clip, and another is drawn.
@@ -259,13 +259,6 @@ class ProgressSampler:
         names = "frames", "indices", "task", "success", "mask", "progress_mask", "strategy"
         rest = {"progress": clip.progress.astype(np.float32), "episode": self._number(clip.episode)}
         return {name: getattr(clip, name) for name in names} | rest
-
-    def show(self) -> Any:
-        """The explorer. A sampler that is last in a cell shows it too."""
-        return display.show(self)
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return display.bundle(self, options)
 
     def __repr__(self) -> str:
         return f"<ProgressSampler of {len(self.episodes):,} episodes and {len(self.tasks):,} tasks>"

@@ -55,7 +55,7 @@ class TrainerSettings(SamplerSettings):
     pairs: int = Field(default=8, ge=0)
     learning_rate: float = Field(default=3e-3, gt=0)
     noise: float = Field(default=0.1, ge=0)
-    averaging: float = Field(default=0.99, ge=0, lt=1)
+    averaging: int = Field(default=100, ge=1)  # the model is a running mean over so many updates
     min_success: float = Field(default=0.5, ge=0, le=1)
     held_out: float = Field(default=0.2, ge=0, lt=1)
     validate_every: int = Field(default=50, ge=1)

@@ -16,7 +16,7 @@ from labkit.core.devices import choose_device, threads
 from labkit.core.errors import InputError, LabkitError
 from labkit.core.files import Saved
 from labkit.core.memory import Array
-from labkit.core.run import Run, as_columns
+from labkit.core.run import Run, as_columns, from_columns
 from labkit.progress.clips import Batch
 from labkit.progress.encoders import DINO, Encoder, check_encoder, encode_task
 from labkit.progress.episode import Episode, check_episodes, wording
@@ -182,6 +182,10 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
         return False
 
     @property
+    def _ends(self) -> bool:
+        return False
+
+    @property
     def can_step(self) -> bool:
         """False if it was loaded without its episodes."""
         return self._data is not None
@@ -253,7 +257,7 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
             self._optimiser.param_groups[0]["lr"] = settings.learning_rate * min(step / _WARM_UP, 1)
             self._optimiser.step()
         with threads(1), torch.no_grad():
-            share = max(1 - settings.averaging, 9 / (step + 8))
+            share = max(1 / settings.averaging, 9 / (step + 8))
             for trained, average in zip(*self._weights, strict=True):
                 average.lerp_(trained, share)
             checked = math.nan
@@ -264,8 +268,8 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
             Update(step, progress.item(), success.item(), preference.item(), error, checked)
         )
 
-    def _record(self) -> Update:
-        return self._updates[-1]
+    def _record(self, step: int) -> Update:
+        return self._updates[step - 1]
 
     def _columns(self) -> dict[str, Array]:
         return as_columns(Update, self._updates)
@@ -293,8 +297,7 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
         self._encoders = [check_encoder(n, code.get(n) or saved.data[n]) for n in _ENCODERS]
         self._device = choose_device("device", code.get("device", "auto"))
         self._data, self._split = None, saved.data["split"]
-        columns = (saved.group("updates")[name].tolist() for name in Update._fields)
-        self._updates = [Update(*row) for row in zip(*columns, strict=True)]
+        self._updates = from_columns(Update, saved.group("updates"))
         if isinstance(given := code.get("episodes"), _Data):  # a fork shares the features
             self._data = given
             self._retune()

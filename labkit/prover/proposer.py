@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from labkit.core.errors import InputError, LabkitError, brief, suggest, whole_number
+from labkit.core.errors import InputError, blaming, brief, suggest, whole_number
 from labkit.prover.theorem import Theorem
 
 FENCE = "```"
@@ -51,12 +51,8 @@ def check_proposer(proposer: Any) -> Proposer:
 def ask(proposer: Proposer, requests: Sequence[Request]) -> list[str]:
     """One text for each request, or an error that says what came instead."""
     name = type(proposer).__name__
-    try:
+    with blaming(f"{name}.propose"):
         texts = proposer.propose(requests)
-    except LabkitError:
-        raise
-    except Exception as error:
-        raise InputError(f"{name}.propose raised {type(error).__name__}: {error}") from error
     sound = isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts)
     if not sound or len(texts) != len(requests):
         raise InputError(

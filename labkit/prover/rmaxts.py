@@ -122,7 +122,7 @@ class RMaxTS(Run[SearchSettings, Sample]):
             with interrupts.allowed():
                 check = verify(lean, self.theorem, proof, self._settings.heartbeats)
             self._commit(draw, check)
-            return self._record()
+            return self._record(self.steps)
 
     def fork(self, *, at: int | None = None, **settings: Any) -> Self:
         """An independent copy with some settings changed, or another `lean` or `proposer`."""
@@ -213,8 +213,8 @@ class RMaxTS(Run[SearchSettings, Sample]):
         if self.done and self._flights:
             self._flights.call_off()
 
-    def _record(self) -> Sample:
-        return self._tree.log[-1].sample
+    def _record(self, step: int) -> Sample:
+        return self._tree.log[step - 1].sample
 
     def _columns(self) -> dict[str, Array]:
         return as_columns(Sample, [entry.sample for entry in self._tree.log])

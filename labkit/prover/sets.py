@@ -5,13 +5,12 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from functools import partial
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from labkit.core.errors import InputError, brief, suggest, whole_number
+from labkit.core.errors import InputError, brief, duration, suggest, whole_number
 from labkit.core.files import Saved
 from labkit.core.memory import Array
 from labkit.core.run import Run, as_columns
@@ -146,9 +145,7 @@ class TheoremSet(Run[SetSettings, Attempt]):
         if samples is not None:
             within &= costs <= whole_number("samples", samples)
         if seconds is not None:
-            if not isinstance(seconds, Real):
-                raise InputError(f"seconds must be a number, not {brief(seconds)}.")
-            within &= self.costs(seconds=True) <= seconds
+            within &= self.costs(seconds=True) <= duration(seconds)
         return float(within.mean())
 
     def search(self, theorem: int | str, tree: int = 0) -> RMaxTS:
@@ -197,8 +194,8 @@ class TheoremSet(Run[SetSettings, Attempt]):
         proved = len({each.theorem for each in self._attempts if each.proved})
         return f"{proved} proved" + f", sample {self._sample}" * bool(self._sample)
 
-    def _record(self) -> Attempt:
-        return self._attempts[-1]
+    def _record(self, step: int) -> Attempt:
+        return self._attempts[step - 1]
 
     def _columns(self) -> dict[str, Array]:
         return as_columns(Attempt, self._attempts)

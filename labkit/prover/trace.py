@@ -158,9 +158,9 @@ class ProofTrace(Trace):
             option: self._tree.nodes[n].tactic for option, n in self.children(node).items()
         }
 
-    def watch(self, method: Callable[[], None]) -> None:
+    def subscribe(self, method: Callable[[], None]) -> None:
         """Call a bound `method` whenever the search has worked."""
-        self.search.watch(method)
+        self.search.subscribe(method)
 
     def _node(self, node: int) -> int:
         return whole_number("node", node, 0, len(self._tree.nodes) - 1)

@@ -32,12 +32,12 @@ class BanditSettings(Settings):
     rule: Literal["ucb1", "discounted", "epsilon", "thompson", "hand", "custom"] = "ucb1"
     c: float = Field(default=2**0.5, ge=0)  # the weight of the UCB rules' bonus
     epsilon: float = Field(default=0.1, ge=0, le=1)  # how often rule="epsilon" explores
-    discount: float = Field(default=0.99, gt=0, le=1)  # what rule="discounted" keeps at each pull
+    gamma: float = Field(default=0.99, gt=0, le=1)  # what rule="discounted" keeps at each pull
     drift: float = Field(default=0.0, ge=0, le=1)  # the spread of each arm's random step
 
     @model_validator(mode="after")
     def _fits_the_rule(self) -> Self:
-        for name, rule in (("epsilon", "epsilon"), ("discount", "discounted")):
+        for name, rule in (("epsilon", "epsilon"), ("gamma", "discounted")):
             if self.rule != rule and getattr(self, name) != type(self).model_fields[name].default:
                 raise ValueError(f'{name} belongs to rule="{rule}", not to "{self.rule}"')
         return self
@@ -73,7 +73,7 @@ class Bandit(Run[BanditSettings, Pull]):
     arms: their chances, or how many to draw from the seed.
     rule: "ucb1", "discounted", "epsilon", "thompson", a function from an `Option` to named terms,
         or "hand" for a bandit that only `pull` moves.
-    settings: seed=0, c, epsilon, discount and drift; see `BanditSettings`.
+    settings: seed=0, c, epsilon, gamma and drift; see `BanditSettings`.
     """
 
     kind = "bandit"
@@ -103,7 +103,7 @@ class Bandit(Run[BanditSettings, Pull]):
         s = self.settings_after(step)
         rule, discount = (
             _KERNEL_RULES.get(s.rule, kernels.UCB),
-            s.discount if s.rule == "discounted" else 1.0,
+            s.gamma if s.rule == "discounted" else 1.0,
         )
         return np.array([(rule, s.seed, s.c, s.epsilon, discount, s.drift)], TUNING)
 
@@ -122,15 +122,6 @@ class Bandit(Run[BanditSettings, Pull]):
         """The expected reward lost so far, against always pulling the best arm."""
         with self.lock:
             return self.record(self.steps).regret if self.steps else 0.0
-
-    def record(self, step: int) -> Pull:
-        """The record of one pull."""
-        with self.lock:
-            if not self.steps:
-                raise InputError("There has been no pull yet. Call run() or step() first.")
-            step = whole_number("step", step, 1, self.steps)
-            regret, earned, arm, reward, by_hand = self._log.rows[step - 1].item()
-            return Pull(step, arm, reward, earned, regret, by_hand)
 
     def arms(self, step: int | None = None) -> Arms:
         """The arms after `step`, by default the latest."""
@@ -184,7 +175,7 @@ class Bandit(Run[BanditSettings, Pull]):
         """Pull an arm by hand. It counts as a step, and the rule learns from it."""
         with self._changing():
             self._pull_one(whole_number("arm", arm, 0, len(self._arms) - 1))
-            return self._record()
+            return self._record(self.steps)
 
     def _pull_one(self, by_hand: int | None) -> None:
         step, room = self.steps, self._log.room(1)
@@ -196,14 +187,14 @@ class Bandit(Run[BanditSettings, Pull]):
         self._log.keep(1)
         self._pull(self._arms, self._log.rows, step, given=True)
 
+    @property
+    def _ends(self) -> bool:
+        return self.done
+
     def _reserve(self, steps: int | None) -> None:
-        if self.done:
-            return
-        if steps is None:
-            raise InputError("A bandit never ends by itself. Give steps, seconds= or until=.")
-        memory.require(
-            steps * PULL.itemsize, f"A history of {steps:,} more pulls", "Ask for fewer."
-        )
+        if steps and not self.done:
+            what = f"A history of {steps:,} more pulls"
+            memory.require(steps * PULL.itemsize, what, "Ask for fewer.")
 
     def _advance(self, limit: int) -> None:
         if self._rule is not None:
@@ -213,8 +204,9 @@ class Bandit(Run[BanditSettings, Pull]):
         self._log.keep(len(self._log.room(min(limit, _CHUNK // len(self._arms)))))
         self._pull(self._arms, self._log.rows, start, given=False)
 
-    def _record(self) -> Pull:
-        return self.record(self.steps)
+    def _record(self, step: int) -> Pull:
+        regret, earned, arm, reward, by_hand = self._log.rows[step - 1].item()
+        return Pull(step, arm, reward, earned, regret, by_hand)
 
     def _columns(self) -> dict[str, Array]:
         rows = self._log.rows

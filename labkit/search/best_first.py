@@ -167,12 +167,10 @@ class BestFirst(Run[BestFirstSettings, Expansion]):
         self._rivals.extend(entry[2] for entry in best)
         self._keys.extend(entry[0] for entry in best)
 
-    def _record(self) -> Expansion:
-        space, node = self._space, self._space.expanded[-1]
-        added = len(space.children(node))
-        return Expansion(
-            self.steps, node, space.depth[node], space.cost[node], added, space.size[-1]
-        )
+    def _record(self, step: int) -> Expansion:
+        space, node, size = self._space, self._space.expanded[step], self._space.size[step]
+        added = size - space.size[step - 1]
+        return Expansion(step, node, space.depth[node], space.cost[node], added, size)
 
     def _columns(self) -> dict[str, Array]:
         space = self._space

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from labkit.core import display
+from labkit.core.display import Viewable
 from labkit.core.errors import InputError
 from labkit.search.choice import Choice, digits_apart, number
 from labkit.search.custom import EXCLUDED
@@ -13,7 +13,7 @@ from labkit.search.trace import Trace, trace_of
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Viewable):
     """The first choice in which two traces differ. Last in a cell, it shows them side by side."""
 
     traces: tuple[Trace, Trace]
@@ -22,13 +22,6 @@ class Comparison:
     choices: tuple[Choice | None, Choice | None]  # None for one whose step ended at that node
     leads: dict[str, tuple[float, float]]  # by term: in each, the first's move less the second's
     message: str
-
-    def show(self) -> Any:
-        """Both on one timeline, at the step where they part."""
-        return display.show(self)
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return display.bundle(self, options)
 
     def __repr__(self) -> str:
         return self.message
@@ -61,9 +54,12 @@ def _check_same_start(one: Trace, other: Trace) -> None:
 
 
 def _parting(traces: tuple[Trace, Trace], step: int, depth: int) -> Comparison:
+    if traces[0].unit == "expansion":  # one choice, among the whole frontier
+        depth = 0
     own, theirs = ([*trace.explain(step), None][depth] for trace in traces)
     line = traces[0].moment(step).names[:depth]
     place = f"after {' → '.join(line)}" if line else "at the root"
+    place = "on the frontier" if traces[0].unit == "expansion" else place
     deeds = [f"chose {c.names[c.action]}" if c else "stopped" for c in (own, theirs)]
     words = f"They part in {traces[0].unit} {step:,}, {place}: A {deeds[0]} and B {deeds[1]}."
     leads = _leads(own, theirs) if own and theirs else {}

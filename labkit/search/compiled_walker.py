@@ -12,6 +12,8 @@ from labkit.core import random
 from labkit.core.jit import inlined, kernel
 from labkit.core.memory import Array
 from labkit.games.compiled import RESULT, TURN, CompiledGame, Position, Positions, copy_words
+from labkit.games.dots_and_boxes import DotsAndBoxes
+from labkit.games.referee import Referee
 from labkit.search.selection import ROLLOUT, ROOT_ROLLOUT, descend, descend_all, gumbel_flag
 from labkit.search.tree import NONE, Tree, Trees, finish, remaining, tree_at
 
@@ -107,7 +109,7 @@ def _list_all(legal: Any, work: _Work, actions: Array) -> None:
 
 
 class CompiledWalker:
-    """The `Walker` of a built-in game under a built-in rule."""
+    """Walks the trees of a built-in game under a built-in rule."""
 
     def __init__(self, game: CompiledGame, roots: Sequence[Position]) -> None:
         words = game.pack(roots)
@@ -166,6 +168,8 @@ class CompiledWalker:
     def leads(self, which: Array) -> Array:
         """Player 0's lead in some trees' leaves, in a game that counts one."""
         game: Any = self._game
+        if type(game).lead is not DotsAndBoxes.lead:
+            return np.array([*map(Referee(game).lead, self.states(which))])
         leads: Array = game.leads(self._work.reached.take(which, axis=0))
         return leads
 

@@ -116,11 +116,6 @@ class TermLog:
         self._entries = Log(np.zeros(0, _ENTRY))
         self._values = Log(np.zeros(0))
 
-    @property
-    def nbytes(self) -> int:
-        """The memory held."""
-        return self._entries.nbytes + self._values.nbytes
-
     def add(self, step: int, choices: Sequence[Terms]) -> None:
         """Note the choices of one step: all of them, or if memory runs out, none."""
         self._entries.room(len(choices))

@@ -133,8 +133,6 @@ class Driver:
 
         Growing bit by bit would spend a fifth of a large search on copies and page faults.
         """
-        if steps is None and self.remaining > NONE:
-            raise InputError("This search never ends by itself. Give steps, seconds= or until=.")
         steps = self.remaining if steps is None else min(steps, self.remaining)
         # An evaluator gives every node its edges at once; otherwise about a third get them.
         edges = -(-self.trees.table.shape[1] // (1 if self.evaluator else 3))

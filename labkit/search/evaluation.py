@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from labkit.core import interrupts
-from labkit.core.errors import InputError, LabkitError, brief
+from labkit.core.errors import InputError, blaming, brief
 from labkit.core.memory import Array
 from labkit.games.protocol import Action, State
 
@@ -76,13 +76,8 @@ def evaluate(
 ) -> Evaluation:
     """Ask about `states`. `legal` gives their legal actions, and is called only if need be."""
     batch = len(states)
-    try:
-        with interrupts.allowed():
-            answer = evaluator(states[:])
-    except LabkitError:
-        raise
-    except Exception as error:
-        raise InputError(f"The evaluator raised {type(error).__name__}: {error}") from error
+    with blaming("The evaluator"), interrupts.allowed():
+        answer = evaluator(states[:])
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         raise InputError(f"The evaluator gave {brief(answer)}. {_CONTRACT}")
     priors, values = answer

@@ -115,6 +115,10 @@ class Forest(Run[SearchSettings, Round]):
             "A Forest keeps no trace. To see tree i, run MCTS(game, states[i], seed=seed + i)."
         )
 
+    @property
+    def _ends(self) -> bool:
+        return self.settings.budget is not None or self.done
+
     def _reserve(self, steps: int | None) -> None:
         self._driver.reserve(steps, _ROUND.itemsize)
 
@@ -129,8 +133,8 @@ class Forest(Run[SearchSettings, Round]):
     def _retune(self) -> None:
         self._driver.tune(self.settings)
 
-    def _record(self) -> Round:
-        return Round(self.steps, *self._rounds.rows[-1].item())
+    def _record(self, step: int) -> Round:
+        return Round(step, *self._rounds.rows[step - 1].item())
 
     def _columns(self) -> dict[str, Array]:
         rows = self._rounds.rows

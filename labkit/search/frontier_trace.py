@@ -156,9 +156,9 @@ class FrontierTrace(Trace):
         """The model's picture of a node's state, or else its text."""
         return guarded("draw", getattr(self.search.model, "draw", str), self.state(node))
 
-    def watch(self, method: Callable[[], None]) -> None:
+    def subscribe(self, method: Callable[[], None]) -> None:
         """Call a bound `method` whenever the search has worked."""
-        self.search.watch(method)
+        self.search.subscribe(method)
 
     def _node(self, node: int) -> int:
         return whole_number("node", node, 0, len(self._space.states) - 1)

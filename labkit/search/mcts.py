@@ -11,7 +11,7 @@ from labkit.core.errors import InputError, whole_number
 from labkit.core.files import Saved
 from labkit.core.memory import Array, Log
 from labkit.core.run import Change, Run
-from labkit.games.protocol import Action, Game, State, index_of, named
+from labkit.games.protocol import Action, Game, State, named
 from labkit.games.referee import Referee
 from labkit.search import store
 from labkit.search.custom import Rule, TermLog
@@ -153,11 +153,11 @@ class MCTS(Run[MCTSSettings, Simulation]):
             return self._roots[-1].place.actions[self._driver.summary()[1][0]]
 
     def advance(self, action: Action) -> "MCTS":
-        """Play `action`, and search on from there with all that is known below it."""
+        """Play `action`, or the move of that name, and search on with all that is known below."""
         with self._changing():
             referee, place = self._driver.referee, self._roots[-1].place
             with interrupts.allowed():
-                slot = index_of(action, place.actions, referee.namer(place.state))
+                slot = place.actions.index(named(action, referee.names(place.state)))
                 after = place.after(referee, slot)
             self._driver.advance(np.array([slot]), keep=self.settings.trace)
             self._note_root(after)
@@ -190,7 +190,7 @@ class MCTS(Run[MCTSSettings, Simulation]):
 
     def _slots_to_bar(self, root: Root, force: Action, exclude: Any) -> list[int]:
         state, actions = root.place
-        names = dict(zip(actions, map(self._driver.referee.namer(state), actions), strict=True))
+        names = self._driver.referee.names(state)
         if force is not _NO_MOVE and exclude is not None:
             raise InputError("Give force= or exclude=, not both.")
         if exclude is None:
@@ -210,6 +210,10 @@ class MCTS(Run[MCTSSettings, Simulation]):
             )
         store.bar(self._driver.trees, barred)
 
+    @property
+    def _ends(self) -> bool:
+        return self.settings.budget is not None or self.done
+
     def _reserve(self, steps: int | None) -> None:
         self._log.room(self._driver.reserve(steps, SIMULATION.itemsize))
 
@@ -220,10 +224,11 @@ class MCTS(Run[MCTSSettings, Simulation]):
         self._driver.tune(self.settings)
         self._bar()
 
-    def _record(self) -> Simulation:
-        root, (value, _, depth, slot) = self._roots[-1], self._log.rows[-1].item()
+    def _record(self, step: int) -> Simulation:
+        root = next(root for root in reversed(self._roots) if root.step < step)
+        value, _, depth, slot = self._log.rows[step - 1].item()
         return Simulation(
-            self.steps, root.place.actions[slot], depth, (1 - 2 * root.player) * value + 0.0
+            step, root.place.actions[slot], depth, (1 - 2 * root.player) * value + 0.0
         )
 
     def _steps_by_root(self) -> Array:

@@ -83,13 +83,6 @@ class MCTSTrace(Trace):
         return self._search.steps
 
     @property
-    def nbytes(self) -> int:
-        """The memory that the tree, the log and the snapshots hold, spare room included."""
-        arrays = [*self._driver.trees, *self._snapshots.values()]
-        terms = self._driver.terms.nbytes if self._driver.terms else 0
-        return sum(array.nbytes for array in arrays) + self._search._log.nbytes + terms
-
-    @property
     def _nodes(self) -> Array:
         trees = self._driver.trees
         nodes: Array = trees.nodes[0, : trees.heads[0]["nodes"]]
@@ -273,9 +266,9 @@ class MCTSTrace(Trace):
         rows, nodes = self._search._log.rows, self._nodes
         return np.stack([rows["depth"], *(nodes[n][rows["leaf"]] for n in ("parent", "slot"))], 1)
 
-    def watch(self, method: Callable[[], None]) -> None:
+    def subscribe(self, method: Callable[[], None]) -> None:
         """Call a bound `method` whenever the search has grown."""
-        self._search.watch(method)
+        self._search.subscribe(method)
 
     def recording(self, limit: int | None = None, *, terms: bool = False) -> Recording:
         """The search of the latest root, or its first `limit` simulations, as a recording."""

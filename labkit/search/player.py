@@ -51,9 +51,9 @@ class MCTSPlayer(SeededPlayer):
 
     def choose_many(self, states: Sequence[State]) -> list[Action]:
         """The best action in each state, searched in lock-step."""
-        return finish(self.thinking(states))
+        return finish(self._think(states))
 
-    def thinking(self, states: Sequence[State]) -> Work[list[Action]]:
+    def _think(self, states: Sequence[State]) -> Work[list[Action]]:
         """`choose_many` in slices, between which a match can pause."""
         # Side by side the trees share evaluator calls, but they also all take memory at once.
         together = max(1, 1_000_000 // max(self.simulations, 1))

@@ -112,7 +112,7 @@ def _as_columns(trees: Trees, places: dict[int, Place], limit: int) -> Array:
 
 
 class PythonWalker:
-    """The `Walker` that calls the user's code. It writes only to the trees' leaves."""
+    """Walks the trees by calling the user's code. It writes only to the trees' leaves."""
 
     def __init__(self, referee: Referee, roots: Sequence[State], rule: Rule | None) -> None:
         self._referee, self._rule = referee, rule

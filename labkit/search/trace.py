@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from labkit.core import display
+from labkit.core.display import Viewable
 from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.files import PathLike
 from labkit.core.lock import TurnLock
@@ -95,7 +95,7 @@ class Outline(NamedTuple):
     overtaken: Array  # whether the root's most visited move is another than before
 
 
-class Trace(ABC):
+class Trace(Viewable, ABC):
     """A search that can be rewound. It is live: it grows as its search does."""
 
     unit = "simulation"  # what one step is called
@@ -175,7 +175,7 @@ class Trace(ABC):
         """A picture of a node's state."""
 
     @abstractmethod
-    def watch(self, method: Callable[[], None]) -> None:
+    def subscribe(self, method: Callable[[], None]) -> None:
         """Call a bound `method` whenever the trace has grown, for as long as its object lives."""
 
     def recording(self, limit: int | None = None, *, terms: bool = False) -> Recording:
@@ -217,10 +217,6 @@ class Trace(ABC):
         last = self.steps if step is None else self._step(step) - 1
         return next(breakpoints.scan(self, when, range(last, 0, -1)), None)
 
-    def show(self) -> Any:
-        """The tree debugger. A trace that is last in a cell shows it too."""
-        return display.show(self)
-
     def to_html(self, path: PathLike, *, steps: Iterable[int] | None = None) -> None:
         """Write the tree debugger as one page, which needs no network and no kernel.
 
@@ -245,9 +241,6 @@ class Trace(ABC):
     def _agrees_until(self, other: Trace) -> int:
         """A step up to which both traces surely took the same paths, if that is quick to find."""
         return 0
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return display.bundle(self, options)
 
     def __len__(self) -> int:
         return self.steps

@@ -78,7 +78,7 @@ def test_both_learners_reach_the_true_values_also_below_zero():
 
 
 def test_a_dqn_update_is_torchs_own():
-    dqn = DQN(Corridor(), hidden=(16, 8), clip=0.05, batch_size=8).run(12)
+    dqn = DQN(Corridor(), hidden_layers=(16, 8), gradient_limit=0.05, batch_size=8).run(12)
     nets = {}
     for name in ("online", "target"):
         linear = [torch.nn.Linear(*sizes) for sizes in ((4, 16), (16, 8), (8, 2))]

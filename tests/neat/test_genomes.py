@@ -29,9 +29,9 @@ WILD = {
 TAME = [name for name in ACTIVATIONS if name not in ("inverse", "log", "exp")]
 KINDS = {
     "every function": {"activations": TAME, "aggregations": [*AGGREGATIONS], "response": True},
-    "recurrent": {"recurrent": True, "sweeps": 3, "hidden": (2,), "output": "softmax"},
+    "recurrent": {"recurrent": True, "sweeps": 3, "hidden_layers": (2,), "output": "softmax"},
     "normalising": {"normalise": True, "activations": ["tanh", "relu"]},
-    "hyper": {"substrate": Substrate(hidden=(3, 2))},
+    "hyper": {"substrate": Substrate(hidden_layers=(3, 2))},
 }
 
 
@@ -126,7 +126,7 @@ def test_a_child_has_its_fitter_parents_wiring_and_either_parents_numbers():
 def test_every_link_that_closes_no_cycle_can_come_about():
     """Two hidden nodes that are not linked may be linked either way round, whatever their order."""
     rates = STILL | {"add_link": 0.3, "drop_link": 0.3, "survivors": 1}
-    neat, seen = NEAT(FunctionFit(X, Y), population=60, hidden=(2,), **rates), set()
+    neat, seen = NEAT(FunctionFit(X, Y), population=60, hidden_layers=(2,), **rates), set()
     for _ in range(15):
         seen |= {link[:2] for network in neat.ask() for link in network.links}
         neat.step()
@@ -143,7 +143,10 @@ def test_a_node_without_a_source_gives_its_bias():
     assert hand_made()([[1.0]]).tolist() == [[pytest.approx(2.2), 7.0]]
     assert [*map(str, hand_made().to_sympy().values())][1].startswith("7.0")
     emptied = NEAT(
-        FunctionFit(X, Y), population=60, hidden=(2,), **STILL | {"drop_link": 1, "elites": 0}
+        FunctionFit(X, Y),
+        population=60,
+        hidden_layers=(2,),
+        **STILL | {"drop_link": 1, "elites": 0},
     ).run(12)
     assert (emptied.history["valid"] == 60).all() and emptied.history["links"][-1] == 0
 

@@ -189,11 +189,13 @@ def test_a_python_function_with_768_inputs_that_fails_once():
 def test_hyperneat_solves_xor_and_a_recurrent_substrate_has_memory():
     xor = FunctionFit.xor()
     assert (
-        xor.accuracy(NEAT(xor, substrate=Substrate(hidden=(3,)), target=-0.02).run(200).champion)
+        xor.accuracy(
+            NEAT(xor, substrate=Substrate(hidden_layers=(3,)), target=-0.02).run(200).champion
+        )
         == 1
     )
     looped = NEAT(
-        Fitness(2, 1), substrate=Substrate(hidden=(3,), recurrent=True), population=20
+        Fitness(2, 1), substrate=Substrate(hidden_layers=(3,), recurrent=True), population=20
     ).ask()
     assert any(each.act([1, 1]) != each.act([1, 1]) for each in looped)
 

@@ -235,8 +235,8 @@ def test_told_scores_rank_in_float64_and_can_be_told_after_a_load(tmp_path):
 @pytest.mark.parametrize(
     "deep",
     [
-        {"recurrent": True, "hidden": (3, 3)},
-        {"substrate": Substrate(hidden=(3, 3), recurrent=True)},
+        {"recurrent": True, "hidden_layers": (3, 3)},
+        {"substrate": Substrate(hidden_layers=(3, 3), recurrent=True)},
     ],
     ids=["plain", "substrate"],
 )

@@ -13,7 +13,7 @@ RULES = ["ucb1", "discounted", "epsilon", "thompson", jittery]
 
 def only_for(rule, discount):
     """The settings that only this rule takes."""
-    return {"discounted": {"discount": discount}, "epsilon": {"epsilon": 0.15}}.get(rule, {})
+    return {"discounted": {"gamma": discount}, "epsilon": {"epsilon": 0.15}}.get(rule, {})
 
 
 @pytest.mark.parametrize(("rule", "discount"), [("ucb1", 1), ("discounted", 0.9)])

@@ -1,10 +1,9 @@
 """Says in plain words what is wrong with a search."""
 
 import dataclasses
-from numbers import Real
 from typing import Any
 
-from labkit.core.errors import InputError, brief
+from labkit.core.errors import InputError, brief, duration
 from labkit.games.protocol import Action
 from labkit.games.solution import Solution
 from labkit.search.diagnosis import counts, rules_of_play, selection, signs
@@ -31,8 +30,7 @@ def diagnose(
     trace = trace_of(trace, "diagnose")
     if not isinstance(oracle, Solution | bool):
         raise InputError(f"oracle must be True, False or what solve() gives, not {brief(oracle)}.")
-    if not (isinstance(seconds, Real) and seconds >= 0):
-        raise InputError(f"seconds must be a number of at least 0, not {brief(seconds)}.")
+    seconds = duration(seconds)
     with trace.lock:
         case = Case(trace, trace.recording(_OWN_STEPS))
         for check in (counts.check, rules_of_play.check, signs.check, selection.check):
@@ -44,5 +42,5 @@ def diagnose(
             dataclasses.replace(each, step=first + each.step, node=numbers[each.node])
             for each in case.findings
         ]
-    verdict = judge(case, oracle, played, float(seconds))
+    verdict = judge(case, oracle, played, seconds)
     return Diagnosis(case.findings, trace, case.unchecked, verdict)

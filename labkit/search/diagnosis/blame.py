@@ -66,7 +66,7 @@ def judge(case: Case, oracle: Solution | bool, played: Action, seconds: float) -
         return _unjudged(case, UPSET, verdict)
     suspicions = {
         "prior": _starved(case, tree, choice.priors, played, best),
-        "value": _misled(trace, tree, found, played, best),
+        "value": _misled(trace, tree, found, played, best, deadline),
         "budget": _hurried(tree, choice.visits, best),
     }
     _blame(case, suspicions, found, played, deadline)
@@ -97,7 +97,9 @@ def _starved(
     return _Suspicion(bool(holds), words, tree.step, tree.root)
 
 
-def _misled(trace: Trace, tree: Tree, oracle: Oracle, played: Action, best: Action) -> _Suspicion:
+def _misled(
+    trace: Trace, tree: Tree, oracle: Oracle, played: Action, best: Action, deadline: float
+) -> _Suspicion:
     """Whether the leaves' own values flatter the move played, against the best move."""
     sign, errors, worst = 1 - 2 * int(tree.player[tree.root]), [], (0.0, tree.root)
     children = tree.children()
@@ -105,7 +107,7 @@ def _misled(trace: Trace, tree: Tree, oracle: Oracle, played: Action, best: Acti
         nodes = [children[action]] if action in children else []
         found: list[tuple[float, float]] = []
         for node in nodes:
-            if len(found) < _LEAVES:
+            if len(found) < (_LEAVES if time.monotonic() < deadline else 1):
                 nodes += tree.children(node).values()
                 if tree.moves[node] > 0:
                     own = sign * trace.scale.unit(float(tree.value[node]))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from labkit.core import display
+from labkit.core.display import Viewable
 from labkit.core.files import PathLike
 from labkit.search.trace import Trace
 
@@ -34,7 +34,7 @@ class Finding:
         return f"{self.kind}, at simulation {self.step:,}: {self.message}"
 
 
-class Diagnosis(list[Finding]):
+class Diagnosis(Viewable, list[Finding]):
     """A list of findings. Last in a cell, it shows the tree debugger at the first of them.
 
     unchecked: for each check that could not be made, why not.
@@ -71,16 +71,9 @@ class Diagnosis(list[Finding]):
             f"Not checked: {', '.join(each)}, as {reason}." for reason, each in by_reason.items()
         ]
 
-    def show(self) -> Any:
-        """The tree debugger, with the findings below the tree."""
-        return display.show(self)
-
     def to_html(self, path: PathLike, *, steps: Iterable[int] | None = None) -> None:
         """Like a trace's `to_html`, with the findings in the page."""
         self.show().to_html(path, steps=steps)
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return display.bundle(self, options)
 
     def __repr__(self) -> str:
         lines = [self.summary, *(f"- {finding}" for finding in self), *self.gaps]

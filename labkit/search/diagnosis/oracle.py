@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from labkit.core.errors import InputError, LabkitError, brief
+from labkit.core.errors import InputError, brief
 from labkit.games.compiled import is_compiled
 from labkit.games.protocol import Action, State
 from labkit.games.referee import Referee
@@ -62,13 +62,8 @@ def find_oracle(
     """None if the position is too large to solve, and there is no time for a stand-in."""
     if given and type(given.game) is not type(referee.game):
         raise InputError(f"The oracle solves {brief(given.game)}, not {brief(referee.game)}.")
-    solution = given or solve_if_small(referee.game, state)
-    try:
-        if solution:
-            return Oracle(referee, solution.values(state), solution, 0)
-    except LabkitError:  # the root is solved by one winning move, but the others are too large
-        if given:
-            raise
+    if solution := given or solve_if_small(referee.game, state):
+        return Oracle(referee, solution.values(state), solution, 0)
     wanted = (
         min(max(100 * visits, 200_000), 2_000_000) if is_compiled(referee.game) else 20 * visits
     )

@@ -105,8 +105,6 @@ def parse(text: str) -> Line:
         )
     try:
         return kind.model_validate(data)
-    except RecursionError:
-        raise InputError("it is nested too deeply.") from None
     except ValidationError as error:
         problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key, reason = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")

@@ -33,20 +33,21 @@ class Reader:
         shown = repr(source) if isinstance(source, str) else getattr(source, "__name__", "...")
         return f"{self._argument}={shown}"
 
-    def __call__(self, *things: Any) -> Any:
+    def __call__(self, *things: Any, **keywords: Any) -> Any:
         try:
             if self._name and isinstance(things[0], dict) and self._name in things[0]:
                 return things[0][self._name]
-            value = self._get(*things)
+            value = self._get(*things, **keywords)
             return value() if type(value) is MethodType else value
         except LabkitError:
             raise
         except Exception as error:
-            if isinstance(self._source, str) and isinstance(things[0], Mapping):
-                self.check(things[0])
-                return things[0][self._source]
             if things:
                 self.check(things[0])
+            if self._name and isinstance(things[0], Mapping):
+                key, _, rest = self._name.partition(".")
+                if key in things[0]:
+                    return Reader(self._argument, rest)(things[0][key]) if rest else things[0][key]
             raise InputError(f"{self} raised {type(error).__name__}: {error}") from error
 
     def check(self, thing: Any) -> None:

@@ -7,12 +7,15 @@ from typing import Any
 from labkit.core import files
 from labkit.core.errors import InputError, LabkitError, brief
 from labkit.core.files import PathLike
+from labkit.core.text import open_text
 from labkit.games import storage
 from labkit.games.protocol import Action, State
 from labkit.games.referee import Referee
 from labkit.search.recorded.lines import Header, Line, Name, NodeLine, OptionsLine, StepLine, parse
 from labkit.search.recorded.recording import NOBODY, Count, Declared, Recording, Stray
 from labkit.search.recorded.trace import RecordedTrace
+
+_LARGEST = 2**31  # bytes, which is some millions of simulations
 
 
 def read_trace(
@@ -22,38 +25,26 @@ def read_trace(
 
     With `partial`, a file that is cut short or malformed opens as far as it is whole.
     """
-    source, builder, number = files.existing(path), None, 0
-    try:
-        with source.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+    source, builder, number = files.as_path(path), None, 0
+    with open_text(source, _LARGEST) as file:
+        try:
             for number, text in enumerate(file, 1):  # noqa: B007
                 if not text.isspace():
-                    line = parse(_decoded(text))
+                    line = parse(text)
                     builder = builder or _Builder(line, game, state)
                     builder.take(line)
-        if builder is None:
-            raise InputError("it is empty.")
-        builder.finish()
-    except OSError as error:
-        raise InputError(f"Could not read {source}: {error}.") from error
-    except LabkitError as error:
-        words = f"{source.name if partial else source}, line {max(number, 1):,}: {error}"
-        steps = builder.recording.steps if builder else -1
-        if builder is None or steps < 0:
-            raise InputError(words) from error.__cause__
-        if not partial:
-            rest = f"It is whole up to step {steps:,}; partial=True opens that much."
-            raise InputError(f"{words} {rest}") from error.__cause__
-        builder.recording.notes.insert(0, f"Read only in part. {words}")
+            if builder is None:
+                raise InputError("it is empty.")
+            builder.finish()
+        except LabkitError as error:
+            words = f"{source.name if partial else source}, line {max(number, 1):,}: {error}"
+            if builder is None or (steps := builder.recording.steps) < 0:
+                raise InputError(words) from error.__cause__
+            if not partial:
+                rest = f"It is whole up to step {steps:,}; partial=True opens that much."
+                raise InputError(f"{words} {rest}") from error.__cause__
+            builder.recording.notes.insert(0, f"Read only in part. {words}")
     return RecordedTrace(builder.recording)
-
-
-def _decoded(text: str) -> str:
-    try:
-        if "\0" not in text and text.encode():
-            return text
-    except UnicodeEncodeError:
-        pass
-    raise InputError("it is not text in UTF-8. Save the file with that encoding.")
 
 
 class _Builder:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from labkit.core import display, interrupts
+from labkit.core import interrupts
+from labkit.core.display import Viewable
 from labkit.core.errors import InputError, brief
 from labkit.games.protocol import Action, State
 from labkit.games.referee import Referee
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from labkit.search.recorded.watching import Watch
 
 
-class Recorder:
+class Recorder(Viewable):
     """Call `step()` after each simulation from `root`, and read `trace`.
 
     These take an attribute's name, or a function of a node:
@@ -108,10 +109,6 @@ class Recorder:
     def trace(self) -> RecordedTrace:
         """What has been recorded. It grows with each `step()`."""
         return self._trace
-
-    def show(self) -> Any:
-        """The tree debugger."""
-        return display.show(self._trace)
 
     def step(self) -> None:
         """Record what has changed since the last call. After an error, all before it is whole."""
@@ -230,9 +227,6 @@ class Recorder:
                 raise self._terms.wrong(terms, 'named numbers, such as {"Q": q, "U": bonus}')
             scores[action] = {str(name): self._terms.as_number(terms[name]) for name in terms}
         return scores
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return display.bundle(self, options)
 
     def __repr__(self) -> str:
         return f"<Recorder after {self._trace.steps:,} steps>"

@@ -270,7 +270,7 @@ class RecordedTrace(Trace):
             return "no state\nis known"
         return self.referee.draw(state) if self.referee else state
 
-    def watch(self, method: Callable[[], None]) -> None:
+    def subscribe(self, method: Callable[[], None]) -> None:
         """Call a bound `method` after each step that is recorded."""
         self._recording.watchers.add(method)
 

@@ -6,7 +6,7 @@ from functools import wraps
 from types import MethodType
 from typing import Any, Self
 
-from labkit.core import display
+from labkit.core.display import Viewable
 from labkit.core.errors import InputError, brief, suggest
 from labkit.search.recorded.reader import Reader, Source
 from labkit.search.recorded.recorder import Recorder
@@ -23,7 +23,7 @@ class _Late(Recorder):
         self._recording.commit([Count(0, 0, 0.0)], 1)
 
 
-class Watch:
+class Watch(Viewable):
     """What `Recorder.watch` returns. `traces` has a trace for each root, and `trace` the latest."""
 
     def __init__(self, owner: Any, method: str, root: Source, arguments: dict[str, Any]) -> None:
@@ -62,10 +62,6 @@ class Watch:
                 "only through a reference to it that was taken before."
             )
         return self.traces[-1]
-
-    def show(self) -> Any:
-        """The tree debugger on the latest trace."""
-        return display.show(self.trace)
 
     def __enter__(self) -> Self:
         owner, name = self._owner, self._method
@@ -141,9 +137,6 @@ class Watch:
             return self._root(*arguments, **keywords)
         is_class = isinstance(self._owner, type) and arguments
         return self._root(arguments[0] if is_class else self._owner)
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return display.bundle(self, options)
 
     def __repr__(self) -> str:
         return f"<Watch of {self._title}, with traces of {[t.steps for t in self.traces]} steps>"
