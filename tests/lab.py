@@ -1,4 +1,4 @@
-"""A real JupyterLab on loopback, driven through Chromium. The view benchmark uses it too."""
+"""A real JupyterLab on loopback, started by `labkit lab` and driven through Chromium."""
 
 import json
 import os
@@ -113,8 +113,9 @@ def jupyterlab(home):
         path.parent.mkdir(parents=True)
         path.write_text(json.dumps(values))
     (folder := home / "notebooks").mkdir()
-    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--port=0"]
-    command += ["--ip=127.0.0.1", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
+    command = [sys.executable, "-m", "labkit", "lab", "--folder", str(folder), "--no-browser"]
+    command += ["--allow-root", "--port=0", "--ip=127.0.0.1", "--expose-app-in-browser"]
+    command += ["--LabApp.extension_manager=readonly"]
     with (home / "server.log").open("w") as log:
         server = psutil.Popen(
             command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log

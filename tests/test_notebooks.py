@@ -105,7 +105,7 @@ def test_each_recipe_records_a_sound_search(tmp_path, monkeypatch):
 
 
 def test_the_trace_file_in_the_docs_opens(tmp_path):
-    text = (ROOT / "docs/trace-files.md").read_text("utf-8")
+    text = (ROOT / "docs/files.md").read_text("utf-8")
     (path := tmp_path / "example.jsonl").write_text(
         re.search(r"```json\n(.*?)```", text, re.DOTALL)[1]
     )

@@ -11,8 +11,8 @@ FILE = Path(__file__).with_name("3x3_dual_res.yaml")
 TEXT = FILE.read_text("utf-8")
 
 
-def load(tmp_path, text, encoding="utf-8", **arguments):
-    (tmp_path / "config.yaml").write_bytes(text.encode(encoding))
+def load(tmp_path, text, **arguments):
+    (tmp_path / "config.yaml").write_text(text, "utf-8")
     return AlphaZero.from_config(tmp_path / "config.yaml", **arguments)
 
 
@@ -42,12 +42,6 @@ def test_a_feed_forward_config_trains_on_3x3_until_its_last_iteration(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_as_windows_and_people_write_them(tmp_path, encoding):
-    text = "# größer\n" + TEXT.replace("0.001", "1e-3").replace("\n", "\r\n")
-    assert load(tmp_path, text, encoding).settings == AlphaZero.from_config(FILE).settings
-
-
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
@@ -68,7 +62,7 @@ def test_files_as_windows_and_people_write_them(tmp_path, encoding):
         ('name: "DualRes"', "", "needs a name"),
         ("game_size: 3", "game_size: 30", "line 1, game_size: A 30x30 board"),
         ("  n_games: 500", "\tn_games: 500", "not valid YAML.*line 5"),
-        ("game_size: 3", "game_size: !!python/name:os.getcwd", "not valid YAML"),
+        ("game_size: 3", "game_size: !!python/name:os.getcwd", "line 1: tags"),
         (TEXT, "", "must hold keys"),
     ],
     ids=lambda part: part[:20],

@@ -18,6 +18,11 @@ def test_import_loads_nothing_heavy():
     assert not {"numpy", "numba", "pydantic", "torch", "jax", "matplotlib"} & set(loaded)
 
 
+def test_a_view_loads_only_its_own_system():
+    code = "import sys; from labkit.search import Bandit; Bandit().show(); print(*sys.modules)"
+    assert not {"torch", "jax", "labkit.prover"} & set(python(code).stdout.split())
+
+
 def test_algorithms_run_without_jupyter_and_say_what_is_missing():
     code = """
 import sys
@@ -40,13 +45,17 @@ for call in (search.show, lambda: OpenSpielGame("hex")):
     assert game.endswith("pip install open-spiel")
 
 
-def test_kernels_are_cached_until_a_callee_in_another_file_changes(tmp_path):
-    shutil.copytree(Path(labkit.__file__).parent, tmp_path / "labkit")
-    options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}}
+def test_kernels_are_cached_outside_the_install_until_a_callee_changes(tmp_path):
+    """So a read-only install has them too."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(Path(labkit.__file__).parent, tmp_path / "labkit", ignore=ignore)
+    files = set(package.rglob("*"))
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
+    options = {"cwd": tmp_path, "env": os.environ | home | {"PYTHONDONTWRITEBYTECODE": "1"}}
     code = "from labkit.search import Bandit; print(Bandit().run(200).regret)"
     cold, warm = python(code, **options), python(code, **options)
     assert "compiling" in cold.stderr and "compiling" not in warm.stderr
-    assert cold.stdout == warm.stdout
+    assert cold.stdout == warm.stdout and set(package.rglob("*")) == files
     rules = tmp_path / "labkit" / "search" / "rules.py"
     rules.write_text(
         rules.read_text("utf-8").replace("1 / math.sqrt(n)", "9 / math.sqrt(n)"), "utf-8"

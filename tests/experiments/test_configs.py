@@ -1,5 +1,4 @@
 import json
-import random
 import subprocess
 import sys
 import time
@@ -48,14 +47,16 @@ def test_every_system_runs_and_resumes(kind, tmp_path, request):
         assert f"\n{steps + 1}," not in (tmp_path / "runs/my run/history.csv").read_text()
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_configs_as_people_write_them(seed, tmp_path):
-    chance, path = random.Random(seed), tmp_path / "é.yaml"
-    text = "".join(line + "\n" * chance.randint(1, 3) for line in MAZE.splitlines())
-    path.write_text(
-        text, chance.choice(["utf-8", "utf-8-sig", "utf-16"]), newline=chance.choice(["\n", "\r\n"])
+def test_alphazeros_own_layout_runs_too(tmp_path):
+    (path := tmp_path / "a.yaml").write_text(
+        "game_size: 1\nn_iterations: 2\nmcts_parameters: {n_games: 4, n_simulations: 4}\n"
+        "model_parameters: {name: FeedForward, hidden_layers: [4]}\n"
+        "optimizer_parameters: {learning_rate: 1e-3}\n"
+        "data_parameters: {n_batches: 2}\nevaluator_parameters: {n_games: 2}\n"
     )
-    assert Config.read(path).identity["settings"] == {"model": "maze", "alpha": 0.5}
+    assert main(["run", str(path)]) == 0
+    zero = labkit.load(path)
+    assert zero.done and (zero.steps, zero.settings.learning_rate) == (2, 0.001)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def test_nim_by_hand():
 def test_boxes_that_are_thrown_away():
     game = DotsAndBoxes(1, 2)
     start = game.after("b1", "a2", "b3", "d1", "d3")  # c2 closes one box, and then e2 the other
-    (verdict,) = review(game, game.legal(start)[1:], state=start)
+    (verdict,) = review(game, ["e2"], state=start)
     assert verdict.words == "e2 turned a win into a loss and threw away 2 boxes. Best was c2."
 
 

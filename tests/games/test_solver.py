@@ -5,6 +5,7 @@ import pytest
 
 from labkit import LabkitError
 from labkit.games import ConnectFour, DotsAndBoxes, OpenSpielGame, TicTacToe, solve
+from labkit.games.solver import solve_if_small
 from tests.toys import EXTRA_TURN, Nim, Plain, minimax, random_game
 
 
@@ -108,3 +109,13 @@ def test_a_position_outside_the_solved_ending_is_refused():
     game = DotsAndBoxes(2, 2)
     with pytest.raises(LabkitError, match="cannot follow"):
         solve(game, game.after(0)).value(game.after(1))
+
+
+def test_one_quick_win_does_not_make_a_game_small(monkeypatch):
+    class Lopsided(Nim):
+        def legal(self, state):
+            return [state[0]] * (state[0] == self.sticks) + super().legal(state)
+
+    monkeypatch.setattr("labkit.games.solver._SMALL", 100)
+    assert solve_if_small(Lopsided(10)).values((10, 0)) == {10: 1, 1: -1, 2: 1, 3: -1}
+    assert solve_if_small(Lopsided(500)) is None

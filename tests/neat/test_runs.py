@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import math
 import os
@@ -253,3 +254,19 @@ def test_xor_on_a_gpu():
         "assert NEAT(CartPole(), target=500).run(50).done"
     )
     subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"JAX_PLATFORMS": ""})
+
+
+def test_a_load_refuses_a_problem_with_other_functions(tmp_path):
+    NEAT(XOR, population=20).run(1).save(tmp_path / "run.labkit")
+    other = FunctionFit.xor()
+    other.output = "tanh"
+    with pytest.raises(LabkitError, match="this problem asks for"):
+        labkit.load(tmp_path / "run.labkit", problem=other)
+
+
+def test_other_genes_make_another_network():
+    network = NEAT(XOR, population=20).run(1).champion
+    with pytest.raises(LabkitError, match="Genes are fixed"):
+        network.links = []
+    deaf = dataclasses.replace(network, links=[])
+    assert deaf([0, 0]) == deaf([1, 0]) and network([0, 0]) != network([1, 0])

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import shortest_path
 
 from labkit import LabkitError
 from labkit.modelcheck import EightPuzzle, Maze
-from labkit.search import BestFirst
+from labkit.search import BestFirst, compare
 from tests.toys import same_history
 
 
@@ -126,3 +126,11 @@ def test_a_model_that_changes_its_mind_is_caught_by_the_replay():
 def test_bad_input(make, words):
     with pytest.raises(LabkitError, match=words):
         make()
+
+
+def test_two_orders_part_on_the_frontier():
+    searches = [BestFirst(EightPuzzle(), order=order).run(9) for order in ("bfs", "dfs")]
+    lines = [[each.trace.moment(step).names for step in range(1, 10)] for each in searches]
+    parting = compare(*searches)
+    assert parting.step == 1 + [a == b for a, b in zip(*lines, strict=True)].index(False)
+    assert "on the frontier" in parting.message

@@ -83,3 +83,19 @@ def test_a_margin_counts_the_lead_of_a_finished_game(wrap):
     last = dots.play(state, search.best_action)
     assert sorted(dots.boxes(last)) == [1, 2]
     assert list(search.values.values()) == [pytest.approx(0.75 + 0.25 / 3)]
+
+
+def test_a_margin_takes_the_lead_of_a_subclass():
+    class Stingy(DotsAndBoxes):
+        def lead(self, state):
+            return 0.0
+
+    game = Stingy(1, 3)
+    state = game.after("b1", "b3", "a2", "c2", "d1", "d3", "f1", "f3", "g2")
+    search = MCTS(game, state, rule="puct", evaluator=scrambled(10), margin=0.25).run(1)
+    assert list(search.values.values()) == [pytest.approx(0.75)]
+
+
+def test_a_move_is_played_by_name():
+    game = DotsAndBoxes(2, 2)
+    assert MCTS(game).run(9).advance("b1").state == game.after("b1")

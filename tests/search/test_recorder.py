@@ -260,3 +260,22 @@ def test_a_watched_search_can_be_copied_and_reset_in_place():
         search.root.__init__(1.0)
         search.playout(START)
     assert [trace.steps for trace in watch.traces] == [5, 1]
+
+
+def test_nodes_that_are_nested_dicts_and_a_root_given_by_keyword():
+    class Search:
+        def simulate(self, *, tree):
+            for node in (tree, tree["kids"]["left"]):
+                node["stats"]["n"] += 1
+                node["stats"]["w"] += 0.5
+
+    def node(**kids):
+        return {"kids": kids, "stats": {"n": 0, "w": 0.0}}
+
+    names = {"children": "kids", "visits": "stats.n", "total": "stats.w", "perspective": "first"}
+    search, root = Search(), node(left=node())
+    with Recorder.watch(search, "simulate", root=lambda tree: tree, **names) as watch:
+        for _ in range(4):
+            search.simulate(tree=root)
+    tree = watch.trace.tree()
+    assert (list(tree.visits), list(tree.total)) == ([4, 4], [2, 2])

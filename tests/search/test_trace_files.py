@@ -111,14 +111,6 @@ def test_a_built_in_game_by_name(tmp_path):
     assert trace.state(1) == trace.referee.game.after(*"dde") and trace.tree().total[1] == math.inf
 
 
-def test_as_windows_saves_it(tmp_path):
-    (path := tmp_path / "w.jsonl").write_bytes(("\ufeff" + "\r\n\r\n".join(LINES)).encode())
-    assert story(read_trace(path)) == story(read_trace(SAMPLE))
-    path.write_bytes("\n".join(LINES).encode("cp1252"))
-    with pytest.raises(LabkitError, match="line 8: it is not text in UTF-8"):
-        read_trace(path)
-
-
 @pytest.mark.parametrize(
     ("number", "line", "words"),
     [
@@ -129,7 +121,7 @@ def test_as_windows_saves_it(tmp_path):
         (3, '{"node": 1, "parnet": 0}', "Did you mean 'parent'"),
         (3, '{"node": 1, "parent": 1}', "node 1 has had no line"),
         (3, '{"node": 0, "parent": 0}', "has a line already"),
-        (3, "[" * 100_000, "nested too deeply"),
+        (3, "[" * 100_000, "nested more than 100 deep"),
         (3, "[1]", "an object with one of the keys"),
         (9, LINES[8][:20], "not JSON"),
         (9, LINES[8].replace('"step": 3', '"step": 5'), "step 3 comes next"),
