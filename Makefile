@@ -3,8 +3,9 @@ BIN := .venv/bin
 # The lock is a list of constraints, not of requirements: pip then takes only what the torch
 # build of this platform needs.
 INSTALL := $(BIN)/python -m pip install --constraint requirements.lock --editable
+PYTEST := $(BIN)/python -m pytest -n 2 --dist worksteal
 
-.PHONY: lab test quick lint bench bench-learning net recording lock
+.PHONY: lab test test-slow quick lint bench bench-learning net recording lock
 
 # If Lean cannot be installed, all else still works.
 lab: .venv/has-lab
@@ -13,10 +14,14 @@ lab: .venv/has-lab
 
 test: .venv/has-dev
 	-$(BIN)/labkit install-lean
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/has-dev
+	-$(BIN)/labkit install-lean
+	$(PYTEST) -m slow $(ARGS)
 
 quick: .venv/has-dev
-	$(BIN)/python -m pytest -n 2 -m "not browser" tests/core tests/games tests/search $(ARGS)
+	$(PYTEST) -m "not slow" tests/core tests/games tests/search $(ARGS)
 
 lint: .venv/has-dev node_modules/.package-lock.json
 	$(BIN)/ruff check .

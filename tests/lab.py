@@ -29,10 +29,11 @@ def find_chromium():
 class Tab:
     """One open notebook."""
 
-    def __init__(self, page, url):
-        self.page, self.errors = page, []
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.goto(url)
+    def __init__(self, page, path):
+        self.page = page
+        page.evaluate(
+            "path => jupyterapp.commands.execute('docmanager:open', {path}).then(() => null)", path
+        )
         self.wait_for_kernel()
 
     def wait_for_kernel(self):
@@ -77,6 +78,16 @@ class Tab:
 class Lab:
     def __init__(self, browser, folder, address, token):
         self.browser, self.folder, self.address, self.token = browser, folder, address, token
+        self._page, self._errors = None, []
+
+    def _load(self):
+        """JupyterLab takes seconds to load, so a page serves until a test fails in it."""
+        page = self.browser.new_page(viewport={"width": 1280, "height": 720})
+        page.set_default_timeout(90_000)
+        page.on("pageerror", lambda error: self._errors.append(str(error)))
+        page.goto(f"{self.address}/lab/workspaces/{secrets.token_hex(4)}?token={self.token}")
+        page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
+        return page
 
     @contextmanager
     def open(self, *cells, notebook=None):
@@ -87,18 +98,19 @@ class Lab:
         )
         notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(notebook, self.folder / f"{name}.ipynb")
-        page = self.browser.new_page(viewport={"width": 1280, "height": 720})
-        page.set_default_timeout(90_000)
+        page, self._page = self._page or self._load(), None
+        self._errors.clear()
         try:
-            tab = Tab(
-                page, f"{self.address}/lab/workspaces/{name}/tree/{name}.ipynb?token={self.token}"
-            )
+            tab = Tab(page, f"{name}.ipynb")
             tab.command("notebook:run-all-cells")
             yield tab
-            assert not tab.errors
+            assert not self._errors
             page.evaluate(f"{NOTEBOOK}.sessionContext.shutdown()")
+            page.evaluate(f"{NOTEBOOK}.dispose()")
+            self._page = page
         finally:
-            page.close()
+            if self._page is None:
+                page.close()
 
 
 @contextmanager

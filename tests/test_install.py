@@ -48,6 +48,7 @@ def committed(folder):
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.slow
 def test_all_its_files_come_along(route, tmp_path, lean):
     """The new environment borrows this one's libraries, which are gigabytes, but not its labkit."""
     venv.create(home := tmp_path / "home")

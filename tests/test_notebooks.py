@@ -34,6 +34,7 @@ def with_solutions(cells):
 
 @pytest.mark.browser
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_run_all_in_jupyterlab(lab, path):
     notebook = nbformat.read(path, 4)
     assert not any(cell.get("outputs") for cell in notebook.cells), "commit it without outputs"
@@ -87,6 +88,7 @@ def test_wrong_answers_are_told_why(exercise, answer, words):
 @pytest.mark.parametrize(
     "path", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name
 )
+@pytest.mark.slow
 def test_code_in_the_docs_runs(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = path.read_text(encoding="utf-8")

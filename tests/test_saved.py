@@ -77,6 +77,7 @@ for each in itertools.cycle(versions):
 
 
 @pytest.mark.parametrize("kind", SYSTEMS)
+@pytest.mark.slow
 def test_kills_while_saving(kind, code, tmp_path):
     run, chance = labkit.load(SAVED / f"{kind}-1.labkit", **code), random.Random(0)
     target, *versions = (tmp_path / name for name in ("run", "early", "late"))

@@ -93,8 +93,6 @@ def _plan(grid: Any, seeds: Any, steps: Any, seconds: Any) -> list[Trial]:
     )
     given = {"grid": {name: _listed(name, values) for name, values in grid.items()}, "seeds": seeds}
     plan = _Plan.check("sweep", given | {"steps": steps, "seconds": seconds})
-    if plan.steps is None and plan.seconds is None:
-        raise InputError("Give steps= or seconds=, so that each trial ends.")
     axes: dict[str, list[Any]] = {**plan.grid, "seed": plan.seeds}
     if (count := math.prod(map(len, axes.values()))) > _MOST:
         raise InputError(f"That is {count:,} trials, and a sweep may have up to {_MOST:,}.")

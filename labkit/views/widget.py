@@ -136,6 +136,8 @@ class View(anywidget.AnyWidget):
         self._playing = self._stepping = False
         self._unseen = _STOP_AFTER
         super().close()
+        if (worker := self._worker) and worker is not threading.current_thread():
+            worker.join(1)  # it holds the runs, which cannot be freed before it ends
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """The picture shows where widgets don't: exports, and notebooks that aren't trusted."""

@@ -135,7 +135,7 @@ def test_starting_again_keeps_a_copy_of_a_longer_run(path):
 
 
 def test_no_other_work_is_lost_under_a_checkpoints_name(path):
-    with pytest.warns(UserWarning, match="not this run's past"):
+    with pytest.warns(UserWarning, match="not hold this run's past"):
         runs = [AlphaZero(GAME, seed=s, **TINY).run(1).run(1, checkpoint=path) for s in range(3)]
     names = ["run.iteration-2.labkit", "run.iteration-2-2.labkit", "run.labkit"]
     assert all(map(same_history, runs, (labkit.load(path.with_name(name)) for name in names)))

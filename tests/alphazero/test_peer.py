@@ -10,6 +10,7 @@ from tests.toys import TINY
 pytest.importorskip("mctx", reason="mctx is not installed")
 
 
+@pytest.mark.slow
 def test_mctx_plays_legal_games_and_sees_what_labkit_sees():
     from benchmarks.mctx_selfplay import GAME, Boards, network, play, self_play
     from benchmarks.selfplay_speed import jax_layers

@@ -40,6 +40,7 @@ class Dropping(nn.Module):
 
 @pytest.mark.parametrize("rule", ["puct", "gumbel"])
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.slow
 def test_it_learns_to_win_2x2_against_perfect_play(rule, device):
     game = DotsAndBoxes(2, 2)
     zero = AlphaZero(game, rule=rule, simulations=32, device=device, **QUICK).run(12)

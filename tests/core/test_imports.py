@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import labkit
 
 
@@ -28,6 +30,8 @@ def test_algorithms_run_without_jupyter_and_say_what_is_missing():
 import sys
 for name in "anywidget ipywidgets IPython traitlets matplotlib torch jax pyspiel".split():
     sys.modules[name] = None
+import pytest
+
 import labkit
 from labkit.games import OpenSpielGame, TicTacToe
 from labkit.search import MCTS
@@ -45,6 +49,7 @@ for call in (search.show, lambda: OpenSpielGame("hex")):
     assert game.endswith("pip install open-spiel")
 
 
+@pytest.mark.slow
 def test_kernels_are_cached_outside_the_install_until_a_callee_changes(tmp_path):
     """So a read-only install has them too."""
     ignore = shutil.ignore_patterns("__pycache__")

@@ -112,7 +112,7 @@ def test_a_sweep_from_a_file(tmp_path):
     )
     assert main(["sweep", str(path), "--workers", "2"]) == 0
     (saved,) = tmp_path.glob("runs/a/gamma=0.9_seed=4*.labkit")
-    assert labkit.load(path).table["gamma"].tolist() == [0.5, 0.9]
+    assert labkit.load(path).table["gamma"] == [0.5, 0.9]
     wanted = QLearning(Maze(), alpha=0.5, gamma=0.9, seed=4).run(30)
     assert same_history(labkit.load(saved, model=Maze()), wanted)
     saved.unlink()

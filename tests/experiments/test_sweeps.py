@@ -10,8 +10,9 @@ import labkit
 from labkit import LabkitError
 from labkit.alphazero import AlphaZero
 from labkit.games import DotsAndBoxes
+from labkit.modelcheck import Maze
 from labkit.prover import THEOREMS, TheoremSet
-from labkit.search import Bandit
+from labkit.search import Bandit, BestFirst
 from labkit.views import show
 from tests.toys import TINY, same_history
 
@@ -73,7 +74,6 @@ def test_the_view_has_students_interval_and_opens_runs(tmp_path):
         ({"grid": {"c": 0.5}}, "c must list"),
         ({"grid": {"seed": [1]}}, "seeds= gives"),
         ({"grid": {"c": [print]}}, "cannot take"),
-        ({"steps": None}, "so that each trial ends"),
         ({"grid": dict.fromkeys("abcdef", range(10))}, "up to 100,000"),
     ],
 )
@@ -137,3 +137,12 @@ def test_a_theorem_set_on_a_cluster(losing_a_worker, lean):
         TheoremSet(theorems, lean, budget=8, workers=w).run() for w in (losing_a_worker, 1)
     )
     assert same_history(there, here)
+
+
+def test_without_limits_a_trial_runs_until_it_is_done_or_says_that_it_cannot(tmp_path):
+    def make(endless, seed):
+        return Bandit(seed=seed) if endless else BestFirst(Maze(), seed=seed)
+
+    with pytest.warns(UserWarning, match="1 of 2 trials failed.*never ends"):
+        done = labkit.sweep(make, {"endless": [False, True]}, seeds=1, folder=tmp_path, workers=1)
+    assert done.open(0).status == "found"

@@ -41,6 +41,7 @@ def evolved(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_genomes_stay_well_formed_and_score_as_a_plain_loop_does(kind):
     neat = evolved(kind).fork()
     for _ in range(3):

@@ -60,6 +60,7 @@ def test_without_velocities_it_takes_memory():
     assert mean_return(forgetful()) < 150
 
 
+@pytest.mark.slow
 def test_calibration_is_on_inputs_that_were_met(tmp_path):
     neat = NEAT(CartPole(), normalise=True, calibration=3000, population=30).run(1)
     met = np.asarray(neat._state.met)
@@ -108,6 +109,7 @@ class Countdown(gymnasium.Env):
     ("actions", "most"),
     [(None, 21), (spaces.Box(np.array([[-1, 2]], "f4"), np.array([[1, 3]], "f4")), 12)],
 )
+@pytest.mark.slow
 def test_a_gymnasium_environment_of_ones_own(actions, most):
     Countdown.seeds.clear()
     neat = NEAT(Gym(Countdown, actions=actions, episodes=2, fresh_episodes=4), population=40).run(1)
@@ -130,6 +132,7 @@ def test_a_named_environment_is_saved_and_a_stop_midway_changes_nothing(tmp_path
 @pytest.mark.parametrize(
     ("name", "score"), [("CartPole-v1", 200), ("Pendulum-v1", -1500), ("Catch-bsuite", -0.9)]
 )
+@pytest.mark.slow
 def test_gymnax(name, score):
     neat = NEAT(Gymnax(name, max_steps=250), population=100).run(12)
     assert neat.champion.fitness > score and neat.history["best_fitness"].max() <= 250

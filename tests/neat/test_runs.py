@@ -168,6 +168,7 @@ def test_a_rate_changes_without_a_compilation():
 
 
 @pytest.mark.parametrize("problem", [XOR, CartPole(episodes=2)], ids=["rows", "episodes"])
+@pytest.mark.slow
 def test_blocks_change_nothing(problem, monkeypatch):
     whole = NEAT(problem).run(6)
     monkeypatch.setattr("labkit.neat.engine._BLOCK_WORDS", {"cpu": 3_000})
@@ -205,7 +206,7 @@ def test_data_frames_keep_their_names(tmp_path):
             lambda: NEAT(XOR, substrate=Substrate(inputs=[(0, 0)])),
             "has 1 inputs, and the problem 2",
         ),
-        (lambda: Substrate(hiden=(3,)), "Did you mean 'hidden'"),
+        (lambda: Substrate(hiden_layers=(3,)), "Did you mean 'hidden_layers'"),
         (lambda: NEAT(Fitness(2_500, 100), population=1_000_000), "would need .* GB"),
         (lambda: NEAT(lambda network: 1), "ask"),
         (lambda: FunctionFit(1.7e9 + np.arange(40), np.arange(40)), "Subtract its mean"),

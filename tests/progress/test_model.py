@@ -18,6 +18,7 @@ def trained():
     return ProgressTrainer(EPISODES, text_encoder="words").run(500)
 
 
+@pytest.mark.slow
 def test_all_four_strategies_mend_what_forward_clips_leave(trained):
     honest = trained.evaluate()
     cheat = ProgressTrainer(EPISODES, text_encoder="words", weights={"forward": 1}, pairs=0)
@@ -73,6 +74,7 @@ def test_a_prediction_never_depends_on_later_frames(trained, length):
         {"loss": "bins", "target": "relative_first_frame", "bins": 21},
     ],
 )
+@pytest.mark.slow
 def test_other_losses_and_targets_learn(settings):
     found = ProgressTrainer(EPISODES, text_encoder="words", **settings).run(300).evaluate().metrics
     assert found.forward > 0.9 and found.rewind > 0.8

@@ -34,6 +34,7 @@ def test_prompts_by_hand():
     assert "comment" in Prompt("cot")(REQUEST) and "comment" not in Prompt("non-cot")(REQUEST)
 
 
+@pytest.mark.slow
 def test_a_local_model_is_seeded_row_by_row(lean, tmp_path):
     model = LocalModel(SMALL, max_tokens=8)
     requests = [replace(REQUEST, seed=seed, prefix="  skip\n" * seed) for seed in (1, 2, 3)]
@@ -102,6 +103,7 @@ def test_the_key_is_sent_and_kept_nowhere(server, lean, tmp_path, monkeypatch):
     assert "made-up" not in str(kept)
 
 
+@pytest.mark.slow
 def test_a_real_server(lean):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

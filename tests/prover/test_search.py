@@ -174,6 +174,7 @@ def test_the_recording_is_a_real_proof(lean):
     assert search.steps > 10 and lean.check(search.theorem, search.proof).complete
 
 
+@pytest.mark.slow
 def test_the_sampler_proves_what_needs_each_kind_of_move(lean):
     names = "swap", "gap_comm", "tally_eq", "even_double", "root", "oblong", "one_more_leaf"
     found = TheoremSet([THEOREMS[name] for name in names], lean, proposer=PLAIN, trees=2).run()

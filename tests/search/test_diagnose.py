@@ -20,6 +20,7 @@ def kinds(diagnosis):
 
 
 @pytest.mark.parametrize("bug", planted.BUGS)
+@pytest.mark.slow
 def test_each_planted_bug_is_named(bug):
     kind, shapes, _ = planted.BUGS[bug]
     for seed, shape in enumerate(shapes.split()):
@@ -30,6 +31,7 @@ def test_each_planted_bug_is_named(bug):
 
 
 @pytest.mark.parametrize("first", range(0, 100, 20))
+@pytest.mark.slow
 def test_correct_searches_raise_no_finding_of_a_bug(first):
     for number in range(first, first + 20):
         assert diagnose(planted.sound(number), oracle=False) == [], number

@@ -28,6 +28,7 @@ def output():
 
 
 @pytest.mark.parametrize("with_game", [False, True])
+@pytest.mark.slow
 def test_an_mctx_tree_has_mctxs_own_visits_and_q(output, with_game):
     found, game, state = output
     summary, tree = found.search_tree.summary(), found.search_tree

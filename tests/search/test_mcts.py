@@ -82,6 +82,7 @@ def test_every_score_equals_a_textbook_search_also_after_moving_on(game, rule):
 
 
 @pytest.mark.parametrize(("budget", "considered"), [(5, 16), (32, 4), (60, 7), (50, 5)])
+@pytest.mark.slow
 def test_gumbel_equals_mctx(budget, considered):
     mctx = pytest.importorskip("mctx", reason="mctx is not installed")
     import jax
@@ -180,6 +181,7 @@ def test_a_player_who_moves_twice_is_not_its_own_opponent(settings):
 
 
 @pytest.mark.parametrize("game", [DOTS, TicTacToe()], ids=str)
+@pytest.mark.slow
 def test_long_searches_find_exactly_best_moves(game):
     exact = solve(game)
     for state in (state for seed in range(10) for state in random_game(game, seed)[-8:]):

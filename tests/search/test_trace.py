@@ -105,6 +105,7 @@ def test_a_past_tree_is_the_tree_as_it_was(make, tmp_path):
 
 
 @pytest.mark.parametrize("step", [0, 37, 50, 100, 150, 200, 399])
+@pytest.mark.slow
 def test_a_fork_at_a_past_step_retraces_it(make, step):
     search = eventful(make())
     again = eventful(search.fork(at=step))

@@ -140,6 +140,7 @@ def test_a_view_follows_cells_reloads_and_themes(lab):
         light = second.evaluate(ink)
         tab.page.evaluate("document.body.dataset.jpThemeLight = 'false'")
         assert (light, second.evaluate(ink)) == ("rgb(33, 33, 33)", "rgb(238, 238, 238)")
+        tab.page.evaluate("document.body.dataset.jpThemeLight = 'true'")
 
         tab.view(0).locator(".lk-tree").click(position={"x": 5, "y": 5})
         tab.page.keyboard.press("Space")

@@ -15,6 +15,7 @@ print(views, len(psutil.Process().children()), threads)"""
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_fifty_reruns_leak_nothing(lab):
     with lab.open(CELL) as tab:
         press(view := tab.view(), "Play")

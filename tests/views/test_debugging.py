@@ -127,6 +127,7 @@ def opened(lab, url, *, offline):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_2000_simulations_in_one_small_page_with_the_network_off(lab, tmp_path):
     trace = MCTS(DotsAndBoxes(3, 3), rule="puct", evaluator=scrambled(24)).run(2000).trace
     trace.to_html(path := tmp_path / "page.html")

@@ -51,6 +51,7 @@ def test_the_dashboard(lab):
         expect(view).to_contain_text("Self-play now")
         expect(view.locator(".lk-game").first).to_contain_text("move 3")
         expect(view.locator(".lk-game").first).to_contain_text("move 6")
+        expect(view.get_by_label("Timeline")).not_to_have_attribute("max", "2")
         press(view, "Pause")
         expect(view.get_by_role("button", name="Play", exact=True)).to_be_visible()
         steps = ask(tab, "zero.steps")
@@ -100,7 +101,8 @@ def test_playing_the_net_with_overlays(lab):
 
 def test_a_review_and_a_retry(lab):
     # X wins by a1, a2, a3. O's b1 was the losing move: only b2 holds the draw.
-    with lab.open(SET_UP, "replay(TicTacToe(), [0, 1, 3, 4, 6], review=True)") as tab:
+    cell = "from labkit.views import replay\nreplay(TicTacToe(), [0, 1, 3, 4, 6], review=True)"
+    with lab.open(IMPORTS, cell) as tab:
         view = tab.view()
         at(view, 2)
         expect(view.locator(".lk-mistake")).to_have_count(1)

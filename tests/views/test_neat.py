@@ -31,6 +31,7 @@ XOR = FunctionFit.xor()
     ],
     ids=["surface", "curve", "hyper", "cppn", "cart", "gym", "wide"],
 )
+@pytest.mark.slow
 def test_every_problem_makes_frames_of_strict_json_and_a_figure(make, shows):
     scene = NEATScene(make())
     assert scene.frame()["network"] is None and scene.figure().axes

@@ -136,7 +136,7 @@ def test_what_cannot_be_shown_says_so():
         (lambda: show(3), "takes a run"),
         (MCTS(DOTS, trace=False).show, "trace=False"),
         (Forest(DOTS, [DOTS.initial()]).show, "keeps no trace"),
-        (lambda: show(Bandit(), names=["a", "b"]), "Expected 1 name"),
+        (lambda: show(Bandit(), names=["a", "b"]), "names must be a list of 1"),
         (lambda: play(DOTS, "strong"), "not a player"),
         (lambda: play(Nim(0)), "already over"),
     ]:
