@@ -35,6 +35,7 @@ MAZE = "algorithm: q_learning\nsteps: 30\nsettings:\n  # déjà vu\n  model: maz
 
 
 @pytest.mark.parametrize("kind", SETTINGS)
+@pytest.mark.slow
 def test_every_system_runs_and_resumes(kind, tmp_path, request):
     if kind in ("rmaxts", "theorem_set"):
         request.getfixturevalue("lean")

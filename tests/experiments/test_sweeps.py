@@ -131,6 +131,7 @@ def test_self_play_on_a_cluster(losing_a_worker):
     assert same_history(there, here)
 
 
+@pytest.mark.slow
 def test_a_theorem_set_on_a_cluster(losing_a_worker, lean):
     theorems = [THEOREMS[name] for name in ("swap", "coins", "gauss", "loop")]
     there, here = (

@@ -98,6 +98,7 @@ def test_every_explained_choice_is_the_one_made(lean):
     assert any(min(choice.terms["virtual loss"].values()) < 0 for choice in choices)
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_the_run_whatever_the_workers_and_a_fork_rewinds_it(lean):
     class Uneven(TacticSampler):
         def propose(self, requests):

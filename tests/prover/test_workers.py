@@ -38,6 +38,7 @@ def test_a_hang_is_killed_and_the_search_goes_on(lean):
         own.check(TRUE, "  trivial")
 
 
+@pytest.mark.slow
 def test_a_crash_and_too_much_memory_are_named_and_survived(lean):
     with Lean(workers=1, memory=1.0) as own:
         own.goal(TRUE)

@@ -87,6 +87,7 @@ def test_an_openspiel_root(pyspiel, language):
     assert len(trace.tree()) > 100 and "draws" in diagnosis.verdict
 
 
+@pytest.mark.slow
 def test_a_final_tree_has_no_history(output):
     trace = from_mctx(output[0].search_tree)
     assert trace.steps == 0 and "Only the final tree" in trace.caveats[0]

@@ -104,6 +104,7 @@ def test_the_tree_debugger(lab):
         assert (drawn_visits(view), view.locator(".lk-untried").count()) == ({0: 0}, 12)
 
 
+@pytest.mark.slow
 def test_a_view_follows_cells_reloads_and_themes(lab):
     with lab.open(IMPORTS, "search = MCTS(ConnectFour()).run(50_000)\nsearch", "search") as tab:
         first, second = tab.view(0), tab.view(1)

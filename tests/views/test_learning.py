@@ -114,6 +114,7 @@ def test_a_review_and_a_retry(lab):
         expect(view.locator(".lk-sentence")).to_contain_text("Your b2 was right")
 
 
+@pytest.mark.slow
 def test_following_a_position(lab):
     with lab.open(SET_UP, "follow(zero)") as tab:
         view = tab.view()

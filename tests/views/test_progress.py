@@ -31,6 +31,7 @@ def test_frames_are_strict_json_and_make_figures():
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_the_explorer_and_the_scrubber(lab):
     cells = (
         "ProgressSampler(sliding())",
