@@ -14,6 +14,7 @@ import pytest
 
 import labkit
 from labkit.cli import _parser
+from labkit.experiments.sweeps import Sweep
 
 LISTED = Path(__file__).with_name("public.json")
 PACKAGES = "alphazero exercises games modelcheck neat progress prover search views"
@@ -52,7 +53,7 @@ def commands():
 
 
 def surface():
-    found = dict(commands())
+    found = dict(commands()) | dict(members("Sweep", Sweep))
     for package in ("labkit", *(f"labkit.{each}" for each in PACKAGES.split())):
         for name in (module := import_module(package)).__all__:
             thing, name = getattr(module, name), f"{package}.{name}".removeprefix("labkit.")

@@ -37,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     where.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster")
     view.add_argument("file", help="a file that save() wrote, a trace in JSON Lines, or a config")
     view.add_argument("--diagnose", action="store_true", help="print the findings, and show them")
-    view.add_argument("--html", metavar="PAGE", help="write one page to share, and stop")
+    view.add_argument("--html", metavar="PAGE", help="write a search tree as one page, and stop")
     view.add_argument("--no-browser", action="store_true", help="only print the address")
     view.add_argument("--port", type=int, default=0, help="by default, any that is free")
 

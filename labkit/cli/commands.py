@@ -6,13 +6,16 @@ import subprocess
 import sys
 import threading
 import webbrowser
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import labkit
 from labkit.core import display, files
 from labkit.core.errors import InputError, optional_import
+
+_HOW_TO_SEE = "To see it, give the config (and any --folder) to `labkit view`."
 
 
 def lab(arguments: argparse.Namespace) -> int:
@@ -31,14 +34,33 @@ def lab(arguments: argparse.Namespace) -> int:
     return subprocess.call(command, cwd=folder)
 
 
+@contextmanager
+def _resumable() -> Iterator[None]:
+    """A cluster's SIGTERM ends the work as Ctrl-C does, which saves."""
+    handlers: dict[int, Any] = {
+        signal.SIGINT: signal.default_int_handler,  # a shell turns it off for background jobs
+        signal.SIGTERM: lambda *_: signal.raise_signal(signal.SIGINT),
+    }
+    with ExitStack() as stack:
+        for number, handler in handlers.items():
+            stack.callback(signal.signal, number, signal.signal(number, handler))
+        try:
+            yield
+        except KeyboardInterrupt:
+            print("labkit: stopped. The same command goes on from what is saved.", file=sys.stderr)
+            raise
+
+
+@_resumable()
 def run(arguments: argparse.Namespace) -> None:
     """Run an algorithm from a config file, or resume it."""
     from labkit.experiments.config import Config
 
     config = Config.read(arguments.config, arguments.folder)
-    print(f"{config.run()!r} is in {config.folder}")
+    print(f"{config.run()!r} is in {config.folder}\n{_HOW_TO_SEE}")
 
 
+@_resumable()
 def sweep(arguments: argparse.Namespace) -> int:
     """Run a config file's grid of settings and seeds. Finished trials are skipped."""
     from labkit.experiments.config import Config
@@ -52,7 +74,7 @@ def sweep(arguments: argparse.Namespace) -> int:
             except (OSError, ValueError) as error:
                 raise InputError(f"No Dask scheduler at {arguments.scheduler}: {error}") from None
         result = config.sweep(workers)
-    print(f"{result!r}\nThe table is {config.folder / 'table.csv'}")
+    print(f"{result!r}\nThe table is {config.folder / 'table.csv'}\n{_HOW_TO_SEE}")
     return int(any(each.error for each in result.trials))
 
 
@@ -92,6 +114,8 @@ def view(arguments: argparse.Namespace) -> None:
         print(thing := labkit.search.diagnose(thing), flush=True)
     view = display.views().show(thing)
     if arguments.html:
+        if view._scenes[-1].kind != "tree":
+            raise InputError("--html is for one search tree or trace. Leave it out to see this.")
         view.to_html(arguments.html)
         return
     from labkit.views.server import ViewServer

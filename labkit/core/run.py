@@ -121,6 +121,10 @@ class Run(Viewable, ABC, Generic[SettingsT, RecordT]):
         """Whether it is sure to be `done` some day."""
         return True
 
+    def _outcomes(self) -> dict[str, Array]:
+        """More columns for a sweep, where the history does not say how well the run has done."""
+        return {}
+
     def _reserve(self, steps: int | None) -> None:
         """Prepare for exactly `steps` more steps (None: until done), or refuse them."""
 

@@ -5,8 +5,10 @@ result. Jobs are seeded and results come back in order, so who ran what makes no
 """
 
 import contextlib
+import inspect
 import os
 import pickle
+import sys
 import threading
 import time
 import warnings
@@ -28,6 +30,7 @@ _IDLE = 120  # seconds, after which a helper ends
 _FAREWELL = 2  # seconds that Python's exit waits for a busy helper
 _MOST = 8
 _handed_out: weakref.WeakSet[futures.Future[Any]] = weakref.WeakSet()
+_imported: dict[str, Any] = {}  # each module's spec, when work was last spread
 
 
 def finish(work: Work[T]) -> T:
@@ -113,6 +116,14 @@ def _helpers(count: int) -> futures.Executor:
     return executor
 
 
+def _retire_stale_helpers() -> None:
+    """A helper keeps what it has imported, and would run the old code of a reloaded module."""
+    specs = {n: inspect.getattr_static(m, "__spec__", None) for n, m in sys.modules.copy().items()}
+    if any(_imported.get(name, spec) is not spec for name, spec in specs.items()):
+        _helpers.cache_clear()
+    _imported.update(specs)
+
+
 def _unpack(packed: bytes) -> None:
     pickle.loads(packed)
 
@@ -147,6 +158,7 @@ def as_they_finish(
     if workers == 1:
         yield from ((index, job()) for index, job in enumerate(jobs))
         return
+    _retire_stale_helpers()
     own = workers if isinstance(workers, futures.Executor) else None
     count = (
         spare_cores() if workers == "auto" else workers if isinstance(workers, int) else len(jobs)
@@ -185,6 +197,8 @@ class Shards(Generic[T]):
 
     def __init__(self, jobs: Sequence[Callable[[], Work[T]]], workers: Workers) -> None:
         self._jobs, self._workers = jobs, workers
+        if workers != 1:
+            _retire_stale_helpers()
         self._waiting = deque(range(len(jobs)))
         self._sent: dict[futures.Future[Any], int | None] = {}  # None: a helper is starting up
         self._warmed = workers != "auto"

@@ -13,6 +13,7 @@ from labkit.core.text import read_text
 
 _LARGEST, _DEEPEST = 2**20, 20  # bytes; levels
 _EXPONENT = re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
+_PADDED = re.compile(r"^[-+]?0[0-9]+$")
 
 
 class _Loader(yaml.SafeLoader):
@@ -39,6 +40,9 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+.0123456789"))
+for _first in "-+0":  # before YAML's own rule, by which 0100 is octal
+    _Loader.yaml_implicit_resolvers[_first].insert(0, ("!decimal", _PADDED))
+_Loader.add_constructor("!decimal", lambda _, node: int(node.value))
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """Config files, for `labkit run` and `labkit sweep`."""
 
+import hashlib
 import inspect
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, StrictInt
 
 from labkit.core.errors import InputError
 from labkit.core.files import PathLike, as_path, existing
@@ -14,8 +16,16 @@ from labkit.core.run import Run
 from labkit.core.settings import Checked
 from labkit.core.workers import Workers
 from labkit.core.yaml_text import open_yaml
-from labkit.experiments.folder import check_holds, claimed, resume, write_table
-from labkit.experiments.parts import build, call
+from labkit.experiments.folder import (
+    FILE,
+    Identity,
+    check_holds,
+    claimed,
+    has_results,
+    resume,
+    write_table,
+)
+from labkit.experiments.parts import build, call, located
 from labkit.experiments.sweeps import Sweep, kept_sweep, sweep
 
 _RUN = "run.labkit"
@@ -27,7 +37,16 @@ class _Keys(Checked):
     steps: int | None = Field(default=None, ge=0)
     seconds: float | None = Field(default=None, ge=0)
     grid: dict[str, list[JsonValue]] = Field(default_factory=dict)
-    seeds: int | list[int] = 3
+    seeds: StrictInt | list[StrictInt] = 3
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """What nested dicts hold, by dotted name."""
+    if not isinstance(value, dict):
+        yield name, value
+        return
+    for key, each in value.items():
+        yield from _leaves(f"{name}.{key}", each)
 
 
 @dataclass(frozen=True)
@@ -48,15 +67,23 @@ class Config:
                 data = {"algorithm": "alphazero", "settings": data}
             if not isinstance(data, dict) or "algorithm" not in data:
                 raise InputError("it needs the key algorithm, as in `algorithm: neat`.")
+            if "seed" in data:
+                raise InputError("seed goes under settings. For a sweep over several, give seeds.")
             keys = _Keys.check("A config", {str(k): v for k, v in data.items() if v is not None})
             run_class(keys.algorithm)
         place = source.parent / "runs" / source.stem if folder is None else as_path(folder)
         return cls(keys, source, place, bool(keys.model_fields_set & {"grid", "seeds"}))
 
     @property
-    def identity(self) -> dict[str, Any]:
-        """What must stay the same in a folder. The limits may grow."""
-        return self.keys.model_dump(include={"algorithm", "settings"})
+    def identity(self) -> Identity:
+        """The settings and the files that they name, but not where the work is done."""
+        settings = [*_leaves("settings", self.keys.settings)]
+        found = {name: each for name, each in settings if not name.endswith(("workers", "device"))}
+        choices = [each for values in self.keys.grid.values() for each in values]
+        for name, value in [*settings, *(leaf for each in choices for leaf in _leaves("", each))]:
+            if name.endswith(".path") and (path := located(value, self.path.parent)).is_file():
+                found[f"{FILE}{value}"] = hashlib.sha256(path.read_bytes()).hexdigest()
+        return found | {"algorithm": self.keys.algorithm}
 
     def __call__(self, **settings: Any) -> Run[Any, Any]:
         """A new run."""
@@ -90,14 +117,16 @@ class Config:
 
     def sweep(self, workers: Workers) -> Sweep:
         """Do the trials that are not finished."""
+        if "seed" in self.keys.settings:
+            raise InputError(f"A sweep sets each trial's seed. In {self.path}, give seeds instead.")
         return sweep(self, workers=workers, **self._plan)
 
     def results(self) -> Run[Any, Any] | Sweep:
         """What it has saved so far. Another process may still be at work."""
-        if not any(self.folder.glob("*.json")):
+        if not has_results(self.folder):
             command = "sweep" if self.is_sweep else "run"
             raise InputError(
-                f"{self.folder} holds nothing yet. First: labkit {command} {self.path}"
+                f"{self.folder} holds nothing yet. `labkit {command} {self.path}` saves there."
             )
         if self.is_sweep or not (self.folder / _RUN).exists():
             return kept_sweep(self, **self._plan)

@@ -56,16 +56,23 @@ def call(name: str, function: Any, arguments: dict[str, Any]) -> Any:
     return function(**arguments)
 
 
+def located(path: Any, folder: Path) -> Path:
+    """A path in a config that lies in `folder`."""
+    return folder / Path(str(path)).expanduser()
+
+
 def build(argument: str, value: Any, folder: Path) -> Any:
     """A part, from its name or its arguments with `use: name`. Other values stay as they are."""
     if argument not in PARTS or (argument == "theorem" and isinstance(value, str)):
         return value
+    if value is None and argument in ("heuristic", "proposer"):  # so a grid can go without
+        return None
     choices, given = PARTS[argument], dict(value) if isinstance(value, dict) else {"use": value}
     name = given.pop("use", argument)
     if not isinstance(name, str) or name not in choices:
         raise InputError(
             f"{argument} needs `use:` and a name, not {brief(name)}. {suggest(str(name), choices)}"
         )
-    given |= {key: folder / Path(str(given[key])).expanduser() for key in _PATHS if key in given}
+    given |= {key: located(given[key], folder) for key in _PATHS if key in given}
     package, *names = choices[name].split(".")
     return call(name, reduce(getattr, names, import_module(f"labkit.{package}")), given)

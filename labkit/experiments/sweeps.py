@@ -22,7 +22,7 @@ from labkit.core.run import Run
 from labkit.core.settings import Checked
 from labkit.core.text import read_text, write_text
 from labkit.core.workers import Workers, as_they_finish, check_workers
-from labkit.experiments.folder import check_holds, claimed, resume, write_table
+from labkit.experiments.folder import Identity, check_holds, claimed, resume, write_table
 from labkit.experiments.trials import Make, Trial, attempt
 
 _MOST = 100_000  # trials
@@ -81,7 +81,10 @@ def _listed(name: str, values: Any) -> list[Any]:
     ):
         raise InputError(f"{name} must list one value or more, not {brief(values)}.")
     plain = (v.tolist() if isinstance(v, np.generic | np.ndarray) else v for v in found)
-    return [list(value) if isinstance(value, tuple) else value for value in plain]
+    listed = [list(value) if isinstance(value, tuple) else value for value in plain]
+    if len({*map(repr, listed)}) < len(listed):
+        raise InputError(f"{name} lists a value twice: {brief(listed)}.")
+    return listed
 
 
 def _plan(grid: Any, seeds: Any, steps: Any, seconds: Any) -> list[Trial]:
@@ -104,13 +107,13 @@ def _kept(folder: Path, trial: Trial) -> Trial:
     """A trial as it turned out. One whose files are missing or damaged is still to be done."""
     with suppress(ValueError, TypeError):
         kept = Trial(**json.loads(read_text(folder / f"{trial.name}.json")))
-        if kept.error or files.read_header(folder / f"{trial.name}.labkit"):
+        if kept.error or files.read(folder / f"{trial.name}.labkit"):
             return kept
     return replace(trial, error=NOT_DONE)
 
 
-def _identity(make: Make) -> dict[str, Any]:
-    return {"sweep": getattr(make, "identity", None)}
+def _identity(make: Make) -> Identity:
+    return {"command": "sweep", **getattr(make, "identity", {})}
 
 
 def kept_sweep(make: Make, folder: Path, **plan: Any) -> Sweep:

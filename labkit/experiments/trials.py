@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import time
 import traceback
@@ -23,7 +24,7 @@ _POINTS = 200
 
 @dataclass
 class Trial:
-    """`curves` has each numeric column of the history, at up to 200 steps."""
+    """`curves` has each numeric column of the history and the outcomes, at up to 200 steps."""
 
     settings: dict[str, Any]  # the seed among them
     limits: list[float | None]  # steps and seconds
@@ -43,9 +44,10 @@ class Trial:
         return f"{re.sub(r'[^A-Za-z0-9=._-]+', '-', words)[:80]}_{digest[:8]}"
 
     def final(self, column: str) -> float:
-        """The last value that a column had, or NaN."""
+        """A curve's mean over its last tenth, or its last value if it never falls; or NaN."""
         known = [value for value in self.curves.get(column, ()) if not np.isnan(value)]
-        return known[-1] if known else float("nan")
+        tail = 1 if known == sorted(known) else math.ceil(len(known) / 10)
+        return float(np.mean(known[-tail:])) if known else math.nan
 
     def fail(self, error: BaseException) -> None:
         """Record an error."""
@@ -74,7 +76,8 @@ def attempt(make: Make, trial: Trial) -> tuple[Trial, Saved | None]:
             raise InputError(f"make must return a run, not {brief(run)}.")
         steps, seconds = trial.limits
         run.run(None if steps is None else int(steps), seconds=seconds, progress=False)
-        trial.unit, trial.steps, trial.curves = run.unit, run.steps, _curves(run.history)
+        trial.unit, trial.steps = run.unit, run.steps
+        trial.curves = _curves(run.history | run._outcomes())
         saved = run._snapshot()
     except Exception as error:
         trial.fail(error)

@@ -219,6 +219,9 @@ class RMaxTS(Run[SearchSettings, Sample]):
     def _columns(self) -> dict[str, Array]:
         return as_columns(Sample, [entry.sample for entry in self._tree.log])
 
+    def _outcomes(self) -> dict[str, Array]:
+        return {"found": self._columns()["outcome"] == "proved"}
+
     def _code(self) -> dict[str, Any]:
         return self._parts.code()
 

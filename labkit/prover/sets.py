@@ -200,6 +200,11 @@ class TheoremSet(Run[SetSettings, Attempt]):
     def _columns(self) -> dict[str, Array]:
         return as_columns(Attempt, self._attempts)
 
+    def _outcomes(self) -> dict[str, Array]:
+        first = {each.theorem: each.step for each in reversed(self._attempts) if each.proved}
+        proved = np.searchsorted(sorted(first.values()), np.arange(self.steps) + 1, "right")
+        return {"pass_rate": proved / len(self.theorems)}
+
     def _code(self) -> dict[str, Any]:
         return self._parts.code() | {"workers": self._workers}
 

@@ -179,6 +179,11 @@ class BestFirst(Run[BestFirstSettings, Expansion]):
         columns = np.arange(1, len(sizes)), nodes, depths, costs, np.diff(sizes), sizes[1:]
         return dict(zip(Expansion._fields, columns, strict=True))
 
+    def _outcomes(self) -> dict[str, Array]:
+        path = self.path
+        found = (np.arange(self.steps) == self.steps - 1) & (path is not None)
+        return {"found": found, "path_length": np.where(found, len(path or ()), np.nan)}
+
     def _code(self) -> dict[str, Any]:
         return {"model": self.model, "heuristic": self._heuristic}
 

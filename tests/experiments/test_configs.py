@@ -75,8 +75,10 @@ def test_alphazeros_own_layout_runs_too(tmp_path):
         (("5e-1", "!!python/name:os.system"), "line 6"),
         (("  model", "\tmodel"), "line 5"),
         (("steps: 30", "grid: {gamma: [1]}"), "labkit sweep"),
+        (("steps: 30", "seed: 3"), "seed goes under settings"),
+        (("steps: 30", "seeds: 0-4"), "'0-4'"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_bad_config_is_named_and_leaves_nothing(change, words, tmp_path, capsys):
     (path := tmp_path / "a.yaml").write_text(MAZE.replace(*change), "utf-8")
@@ -91,8 +93,44 @@ def test_a_folder_takes_one_process_and_one_experiment(tmp_path, capsys):
             [sys.executable, "-m", "labkit", "run", path], capture_output=True, text=True
         )
     assert done.returncode == 1 and "Another process is using" in done.stderr
+    assert main(["run", str(path)]) == 0
     path.write_text(MAZE.replace("5e-1", "0.6"), "utf-8")
-    assert main(["run", str(path)]) == 1 and "another experiment" in capsys.readouterr().err
+    assert main(["run", str(path)]) == 1 and "in: settings.alpha." in capsys.readouterr().err
+
+
+def test_a_typo_can_be_mended_and_workers_changed_in_the_same_folder(tmp_path):
+    path, settings = tmp_path / "a.yaml", SETTINGS["alphazero"]
+    config = {"algorithm": "alphazero", "steps": 1}
+    path.write_text(json.dumps(config | {"settings": settings | {"gaems": 1}}))
+    with pytest.warns(UserWarning, match="Did you mean 'games'"):
+        assert main(["sweep", str(path), "--workers", "1"]) == 1
+    for steps, workers in (1, "auto"), (2, 1):
+        own = {"steps": steps, "settings": settings | {"workers": workers}}
+        path.write_text(json.dumps(config | own))
+        assert main(["run", str(path)]) == 0
+    assert labkit.load(path).steps == 2
+
+
+def test_a_sweep_notices_that_a_file_in_its_grid_was_edited(tmp_path, capsys):
+    (values := tmp_path / "v.agcel").write_text("")
+    (path := tmp_path / "a.yaml").write_text(
+        "algorithm: best_first\nseeds: 1\nsteps: 0100\nsettings: {model: maze}\n"
+        "grid: {heuristic: [null, {use: values, path: v.agcel}]}"
+    )
+    assert Config.read(path).keys.steps == 100
+    assert main(["sweep", str(path), "--workers", "1"]) == 0
+    values.write_text("\n")
+    assert main(["sweep", str(path)]) == 1 and "the file v.agcel" in capsys.readouterr().err
+
+
+def test_sigterm_saves(tmp_path):
+    (path := tmp_path / "a.yaml").write_text(MAZE.replace("steps: 30", "seconds: 99"), "utf-8")
+    code = """
+import labkit.cli, signal
+labkit.Run._activity = lambda run: run.steps >= 5 and signal.raise_signal(signal.SIGTERM) or ""
+labkit.cli.main()"""
+    done = subprocess.run([sys.executable, "-c", code, "run", path], capture_output=True, text=True)
+    assert "The same command goes on" in done.stderr and labkit.load(path).steps >= 5
 
 
 def test_a_killed_run_resumes_as_if_unbroken(tmp_path):

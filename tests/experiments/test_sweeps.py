@@ -1,14 +1,16 @@
 import csv
+import importlib
 import os
 import threading
 import time
-from functools import partial
+from functools import cache, partial
 
 import pytest
 
 import labkit
 from labkit import LabkitError
 from labkit.alphazero import AlphaZero
+from labkit.core import workers
 from labkit.games import DotsAndBoxes
 from labkit.modelcheck import Maze
 from labkit.prover import THEOREMS, TheoremSet
@@ -39,8 +41,10 @@ def test_trials_are_the_runs_themselves_and_are_kept(tmp_path):
         return bandit(**settings)
 
     (tmp_path / f"{found.trials[0].name}.json").write_text('{"sett')
+    saved = tmp_path / f"{found.trials[3].name}.labkit"
+    saved.write_bytes((whole := saved.read_bytes())[:-1] + bytes([whole[-1] ^ 1]))
     labkit.sweep(counting, GRID, seeds=3, steps=50, folder=tmp_path, workers=1)
-    assert [(each["c"], each["seed"]) for each in made] == [(0.1, 0), (0.1, 2), (1.0, 2)]
+    assert [(each["c"], each["seed"]) for each in made] == [(0.1, 0), (0.1, 2), (1, 1), (1, 2)]
 
 
 def test_a_failing_or_crashing_trial_is_recorded_and_the_rest_go_on(tmp_path):
@@ -73,6 +77,7 @@ def test_the_view_has_students_interval_and_opens_runs(tmp_path):
     [
         ({"grid": {"c": 0.5}}, "c must list"),
         ({"grid": {"seed": [1]}}, "seeds= gives"),
+        ({"seeds": [1, 1]}, "a value twice"),
         ({"grid": {"c": [print]}}, "cannot take"),
         ({"grid": dict.fromkeys("abcdef", range(10))}, "up to 100,000"),
     ],
@@ -146,4 +151,26 @@ def test_without_limits_a_trial_runs_until_it_is_done_or_says_that_it_cannot(tmp
 
     with pytest.warns(UserWarning, match="1 of 2 trials failed.*never ends"):
         done = labkit.sweep(make, {"endless": [False, True]}, seeds=1, folder=tmp_path, workers=1)
-    assert done.open(0).status == "found"
+    assert done.table["found"][0] == 1
+    assert done.table["path_length"][0] == len(BestFirst(Maze()).run().path)
+
+
+def test_the_table_has_a_sets_pass_rate_and_the_mean_of_the_last_tenth(tmp_path, lean):
+    theorems = ["theorem t : True", "theorem f : False"]
+    plan = {"grid": {}, "seeds": 1, "workers": 1}
+    make = partial(TheoremSet, theorems, lean, budget=8, trees=2)
+    assert labkit.sweep(make, folder=tmp_path / "a", **plan).table["pass_rate"] == [0.5]
+    (reward,) = labkit.sweep(bandit, folder=tmp_path / "b", steps=100, **plan).table["reward"]
+    assert 0 < reward == bandit(seed=0).run(100).history["reward"][-10:].mean() < 1
+
+
+def test_workers_run_the_new_code_of_a_reloaded_module(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(workers, "_helpers", cache(workers._helpers.__wrapped__))
+    for chance in "0", "1.0":
+        (tmp_path / "my_bandit.py").write_text(
+            f"import labkit\ndef make(seed): return labkit.search.Bandit([{chance}] * 2)"
+        )
+        make = importlib.reload(importlib.import_module("my_bandit")).make
+        found = labkit.sweep(make, {}, seeds=2, steps=3, folder=tmp_path / chance, workers=2)
+        assert found.table["reward"] == [float(chance)] * 2
