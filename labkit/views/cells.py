@@ -32,6 +32,8 @@ class _Cells:
         if not type(result := names["Out"].get(count)).__module__.startswith("labkit."):
             return
         del names["Out"][count]
+        if (last := self._shell.last_execution_result) and last.result is result:
+            last.result = None
         for space in (names, self._shell.user_ns_hidden, vars(self._shell.displayhook)):
             space.pop(f"_{count}", None)
             space |= {name: "" for name in ("_", "__", "___") if space.get(name) is result}
