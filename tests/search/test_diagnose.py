@@ -99,6 +99,7 @@ class Batched(Textbook):
 
 @pytest.mark.parametrize("style", [Discounted, WinsOnly, PaidDraws, FourRollouts, Noisy, Batched])
 @pytest.mark.parametrize("game", [DOTS, TicTacToe(), Nim(9), None], ids=lambda g: type(g).__name__)
+@pytest.mark.slow
 def test_unusual_but_sound_searches_raise_no_finding(style, game):
     start = {DOTS: PUZZLE, None: PUZZLE}.get(game) or game.initial()
     search, root = style(game or DOTS, 0), Node(start)

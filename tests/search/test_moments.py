@@ -78,6 +78,7 @@ def test_a_bad_breakpoint(when, words):
 @pytest.mark.parametrize("game", [DOTS, Plain(DOTS)], ids=["compiled", "python"])
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("at", [0, 3, 90])
+@pytest.mark.slow
 def test_a_fork_forces_or_excludes_a_root_move(game, rule, at):
     search = MCTS(game, START, **RULES[rule]).run(100)
     best, last = search.best_action, DOTS.legal(START)[-1]

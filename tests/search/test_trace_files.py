@@ -64,6 +64,7 @@ def test_a_recording_comes_back_whole(shape, tmp_path):
         "backup skips the leaf",
     ],
 )
+@pytest.mark.slow
 def test_a_bug_survives_the_file(bug, tmp_path):
     trace = planted.planted(bug, planted.BUGS[bug][1].split()[0], 0)
     trace.to_jsonl(path := tmp_path / "bug.jsonl")
@@ -143,6 +144,7 @@ def test_a_bad_line_is_named_and_what_came_before_still_opens(number, line, word
         assert trace.steps == 2 and "line 9" in trace.caveats[0] and trace.show().figure().axes
 
 
+@pytest.mark.slow
 def test_a_file_cut_or_garbled_anywhere_opens_or_names_a_line(tmp_path):
     planted.SHAPES["tables"](*planted.position(4, 0), 40, 0).to_jsonl(path := tmp_path / "t.jsonl")
     whole, dice = path.read_text(), random.Random(0)

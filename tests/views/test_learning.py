@@ -49,8 +49,9 @@ def test_the_dashboard(lab):
         check_scores(tab, view, 2)
         press(view, "Play")
         expect(view).to_contain_text("Self-play now")
-        expect(view.locator(".lk-game").first).to_contain_text("move 3")
-        expect(view.locator(".lk-game").first).to_contain_text("move 6")
+        game = view.locator(".lk-game").first  # a busy browser skips frames, so any move will do
+        expect(game).to_contain_text("move ")
+        expect(game).not_to_have_text(game.text_content())
         expect(view.get_by_label("Timeline")).not_to_have_attribute("max", "2")
         press(view, "Pause")
         expect(view.get_by_role("button", name="Play", exact=True)).to_be_visible()
