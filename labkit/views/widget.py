@@ -65,7 +65,7 @@ class View(anywidget.AnyWidget):
         self._wake = threading.Condition()
         self._inbox: deque[dict[str, Any]] = deque()
         self._worker: threading.Thread | None = None
-        self._playing = self._stepping = self._dirty = False
+        self._serving = self._playing = self._stepping = self._dirty = False
         self._error: Frame | None = None
         self._unseen = _STOP_AFTER  # nobody is looking yet
         self._epoch = 0  # frames of one epoch and step are alike, so the browser may keep them
@@ -135,6 +135,8 @@ class View(anywidget.AnyWidget):
         """Stop playing, and remove the view."""
         self._playing = self._stepping = False
         self._unseen = _STOP_AFTER
+        if self.comm is not None:
+            self.comm.on_msg(None)  # the kernel may hold the comm for a while, and so all our runs
         super().close()
         if (worker := self._worker) and worker is not threading.current_thread():
             worker.join(1)  # it holds the runs, which cannot be freed before it ends
@@ -160,7 +162,8 @@ class View(anywidget.AnyWidget):
             if message is not None:
                 self._inbox.append(message)
                 self._wake.notify()
-            if self._worker is None:
+            if not self._serving:
+                self._serving = True
                 self._worker = threading.Thread(target=self._serve, name="labkit view", daemon=True)
                 self._worker.start()
 
@@ -170,7 +173,7 @@ class View(anywidget.AnyWidget):
                 dues = [self._next_step] if self._is_moving() else []
                 dues += [self._next_frame] if self._dirty and self._unseen < _STOP_AFTER else []
                 if not self._inbox and (not dues or self.comm is None):
-                    self._worker = None
+                    self._serving = False
                     return
                 if not self._inbox:
                     self._wake.wait(min(min(dues) - time.monotonic(), _FRAME_SECONDS))

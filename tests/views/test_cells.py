@@ -1,5 +1,10 @@
+import gc
+import weakref
+
 import pytest
 
+from labkit.games import TicTacToe
+from labkit.search import MCTS
 from tests.views.driving import expect, press
 
 CELL = """
@@ -10,8 +15,21 @@ COUNT = """
 import gc, psutil, threading
 from labkit.views import View
 views = sum(issubclass(type(each), View) for each in gc.get_objects())
+for each in threading.enumerate():
+    if each.name == "labkit view":
+        each.join(5)  # the last view may still be drawing its first frame
 threads = sum(each.name == "labkit view" for each in threading.enumerate())
 print(views, len(psutil.Process().children()), threads)"""
+
+
+def test_a_closed_view_is_freed_though_the_kernel_holds_its_comm():
+    view = MCTS(TicTacToe(), seed=0).run(3).show()
+    view.post({"do": "play"})
+    comm, run = view.comm, weakref.ref(view.runs[0])
+    view.close()
+    del view
+    gc.collect()
+    assert run() is None, comm
 
 
 @pytest.mark.browser
