@@ -64,6 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
 def sweep(arguments: argparse.Namespace) -> int:
     """Run a config file's grid of settings and seeds. Finished trials are skipped."""
     from labkit.experiments.config import Config
+    from labkit.experiments.sweeps import TABLE
 
     config, workers = Config.read(arguments.config, arguments.folder), arguments.workers
     with ExitStack() as stack:
@@ -74,7 +75,7 @@ def sweep(arguments: argparse.Namespace) -> int:
             except (OSError, ValueError) as error:
                 raise InputError(f"No Dask scheduler at {arguments.scheduler}: {error}") from None
         result = config.sweep(workers)
-    print(f"{result!r}\nThe table is {config.folder / 'table.csv'}\n{_HOW_TO_SEE}")
+    print(f"{result!r}\nThe table is {config.folder / TABLE}\n{_HOW_TO_SEE}")
     return int(any(each.error for each in result.trials))
 
 
@@ -114,8 +115,6 @@ def view(arguments: argparse.Namespace) -> None:
         print(thing := labkit.search.diagnose(thing), flush=True)
     view = display.views().show(thing)
     if arguments.html:
-        if view._scenes[-1].kind != "tree":
-            raise InputError("--html is for one search tree or trace. Leave it out to see this.")
         view.to_html(arguments.html)
         return
     from labkit.views.server import ViewServer

@@ -1,6 +1,5 @@
 """Config files, for `labkit run` and `labkit sweep`."""
 
-import hashlib
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,8 +24,9 @@ from labkit.experiments.folder import (
     resume,
     write_table,
 )
-from labkit.experiments.parts import build, call, located
-from labkit.experiments.sweeps import Sweep, kept_sweep, sweep
+from labkit.experiments.inputs import hashes
+from labkit.experiments.parts import build, call
+from labkit.experiments.sweeps import TABLE, Sweep, kept_sweep, sweep
 
 _RUN = "run.labkit"
 
@@ -80,9 +80,8 @@ class Config:
         settings = [*_leaves("settings", self.keys.settings)]
         found = {name: each for name, each in settings if not name.endswith(("workers", "device"))}
         choices = [each for values in self.keys.grid.values() for each in values]
-        for name, value in [*settings, *(leaf for each in choices for leaf in _leaves("", each))]:
-            if name.endswith(".path") and (path := located(value, self.path.parent)).is_file():
-                found[f"{FILE}{value}"] = hashlib.sha256(path.read_bytes()).hexdigest()
+        inputs = hashes([*self.keys.settings.values(), *choices], self.path.parent)
+        found |= {FILE + name: digest for name, digest in inputs.items()}
         return found | {"algorithm": self.keys.algorithm}
 
     def __call__(self, **settings: Any) -> Run[Any, Any]:
@@ -123,7 +122,7 @@ class Config:
 
     def results(self) -> Run[Any, Any] | Sweep:
         """What it has saved so far. Another process may still be at work."""
-        if not has_results(self.folder):
+        if not has_results(self.folder) and not (self.folder / TABLE).exists():
             command = "sweep" if self.is_sweep else "run"
             raise InputError(
                 f"{self.folder} holds nothing yet. `labkit {command} {self.path}` saves there."

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from labkit.core.errors import InputError, brief, suggest
+from labkit.core.files import as_path
 
 # By argument, the things that it can be, each as a package and a name in it.
 PARTS = {
@@ -58,7 +59,7 @@ def call(name: str, function: Any, arguments: dict[str, Any]) -> Any:
 
 def located(path: Any, folder: Path) -> Path:
     """A path in a config that lies in `folder`."""
-    return folder / Path(str(path)).expanduser()
+    return folder / as_path(str(path))
 
 
 def build(argument: str, value: Any, folder: Path) -> Any:

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -26,6 +26,7 @@ from labkit.experiments.folder import Identity, check_holds, claimed, resume, wr
 from labkit.experiments.trials import Make, Trial, attempt
 
 _MOST = 100_000  # trials
+TABLE = "table.csv"
 NOT_DONE = "not done yet"  # in place of an error
 
 
@@ -103,11 +104,11 @@ def _plan(grid: Any, seeds: Any, steps: Any, seconds: Any) -> list[Trial]:
     return [Trial(row, [plan.steps, plan.seconds]) for row in rows]
 
 
-def _kept(folder: Path, trial: Trial) -> Trial:
+def _kept(folder: Path, trial: Trial, read: Callable[[Path], object] = files.read) -> Trial:
     """A trial as it turned out. One whose files are missing or damaged is still to be done."""
     with suppress(ValueError, TypeError):
         kept = Trial(**json.loads(read_text(folder / f"{trial.name}.json")))
-        if kept.error or files.read(folder / f"{trial.name}.labkit"):
+        if kept.error or read(folder / f"{trial.name}.labkit"):
             return kept
     return replace(trial, error=NOT_DONE)
 
@@ -117,9 +118,9 @@ def _identity(make: Make) -> Identity:
 
 
 def kept_sweep(make: Make, folder: Path, **plan: Any) -> Sweep:
-    """As much of a sweep as is done."""
+    """As much of a sweep as is done. A run is read whole only when it is opened."""
     check_holds(folder, _identity(make))
-    return Sweep(make, folder, [_kept(folder, each) for each in _plan(**plan)])
+    return Sweep(make, folder, [_kept(folder, each, files.read_header) for each in _plan(**plan)])
 
 
 def sweep(
@@ -158,7 +159,7 @@ def sweep(
             write_text(place / f"{trial.name}.json", json.dumps(asdict(trial)))
             trials[waiting[job]] = trial
             bar.update(len(planned) - len(waiting) + count)
-        write_table(place / "table.csv", (result := Sweep(make, place, trials)).table)
+        write_table(place / TABLE, (result := Sweep(make, place, trials)).table)
     if errors := [each.error for each in trials if each.error]:
         warnings.warn(f"{len(errors)} of {len(trials)} trials failed. {errors[0]}", stacklevel=2)
     return result

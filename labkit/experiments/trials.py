@@ -15,6 +15,7 @@ import numpy as np
 
 from labkit.core.errors import InputError, brief
 from labkit.core.files import Saved
+from labkit.core.memory import Array
 from labkit.core.run import Run
 from labkit.core.stats import means_between
 
@@ -34,6 +35,7 @@ class Trial:
     error: str = ""
     traceback: str = ""
     curves: dict[str, list[float]] = field(default_factory=dict)
+    finals: dict[str, float] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -44,28 +46,34 @@ class Trial:
         return f"{re.sub(r'[^A-Za-z0-9=._-]+', '-', words)[:80]}_{digest[:8]}"
 
     def final(self, column: str) -> float:
-        """A curve's mean over its last tenth, or its last value if it never falls; or NaN."""
-        known = [value for value in self.curves.get(column, ()) if not np.isnan(value)]
-        tail = 1 if known == sorted(known) else math.ceil(len(known) / 10)
-        return float(np.mean(known[-tail:])) if known else math.nan
+        """Where a curve ended, or NaN."""
+        return self.finals.get(column, math.nan)
+
+    def measure(self, history: Mapping[str, Array], outcomes: Mapping[str, Array]) -> None:
+        """Fill `curves` and `finals`.
+
+        An outcome, or a number that never falls, is sampled and ends at its last value. Any other
+        column is averaged between the points, and ends at the mean of its last tenth.
+        """
+        ends = np.unique(np.linspace(0, len(history["step"]), _POINTS + 1).round().astype(int))
+        for name, column in {**history, **outcomes}.items():
+            numeric = column.dtype.kind in "biuf" or all(isinstance(v, Real | None) for v in column)
+            if column.ndim != 1 or not numeric or not column.size:
+                continue
+            values = column.astype(float)
+            known = values[np.isfinite(values)]
+            rises = column.dtype != bool and (np.diff(known) >= 0).all()
+            standing = name in outcomes or (rises and known.size == values.size)
+            curve = values[ends[1:] - 1] if standing else means_between(values, ends)
+            self.curves[name] = curve.tolist()
+            if known.size:
+                tail = 1 if standing or rises else math.ceil(known.size / 10)
+                self.finals[name] = float(known[-tail:].mean())
 
     def fail(self, error: BaseException) -> None:
         """Record an error."""
         self.error = f"{type(error).__name__}: {error}"
         self.traceback = "".join(traceback.format_exception(error))
-
-
-def _curves(history: Mapping[str, Any]) -> dict[str, list[float]]:
-    """Each point is the mean since the point before. A column that never falls is just sampled."""
-    count, curves = len(history["step"]), {}
-    ends = np.unique(np.linspace(0, count, _POINTS + 1).round().astype(int))
-    for name, column in history.items():
-        numeric = column.dtype.kind in "biuf" or all(isinstance(v, Real | None) for v in column)
-        if column.ndim == 1 and numeric and count:
-            values = column.astype(float)
-            rises = np.isfinite(values).all() and (np.diff(values) >= 0).all()
-            curves[name] = (values[ends[1:] - 1] if rises else means_between(values, ends)).tolist()
-    return curves
 
 
 def attempt(make: Make, trial: Trial) -> tuple[Trial, Saved | None]:
@@ -77,7 +85,7 @@ def attempt(make: Make, trial: Trial) -> tuple[Trial, Saved | None]:
         steps, seconds = trial.limits
         run.run(None if steps is None else int(steps), seconds=seconds, progress=False)
         trial.unit, trial.steps = run.unit, run.steps
-        trial.curves = _curves(run.history | run._outcomes())
+        trial.measure(run.history, run._outcomes())
         saved = run._snapshot()
     except Exception as error:
         trial.fail(error)

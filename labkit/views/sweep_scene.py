@@ -61,10 +61,11 @@ class SweepScene(Still, Dashboard):
         return {
             "sentence": f"{len(groups):,} combinations of settings, with {len(seeds):,} seeds each."
             + f" {failed:,} trials failed." * bool(failed)
+            + f" {trials[0].error}" * (failed == len(trials))
             + f" The first {len(LINES)} are plotted." * (len(groups) > len(LINES)),
-            "curves": [plot | {"lines": lines, "keys": True}],
+            "curves": [plot | {"lines": lines, "keys": True}] if measure else [],
             "table": {
-                "title": f"{measure} at the end",
+                "title": f"{measure} at the end" if measure else "Trials",
                 "head": [
                     {"text": "settings"},
                     *({"text": f"seed {trials[i].settings['seed']}"} for i in seeds),

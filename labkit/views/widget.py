@@ -116,19 +116,19 @@ class View(anywidget.AnyWidget):
     def to_html(self, path: PathLike, *, steps: Iterable[int] | None = None) -> None:
         """Write the tree debugger as one page, with the findings and the breakpoint it has."""
         with self._scene_lock:
-            write_html(self._tree_scene("to_html"), path, steps)
+            write_html(self._tree_scene("An HTML page"), path, steps)
 
     def break_when(self, when: Condition | None) -> Self:
         """Give the tree debugger a breakpoint, or any function of a `Moment`, and return it."""
         with self._scene_lock:
-            self._tree_scene("break_when").break_when(when)
+            self._tree_scene("A breakpoint").break_when(when)
             self._epoch += 1
         self._changed()
         return self
 
-    def _tree_scene(self, method: str) -> TreeScene:
+    def _tree_scene(self, what: str) -> TreeScene:
         if not isinstance(scene := self._scenes[-1], TreeScene):
-            raise InputError(f"{method} is for the tree debugger. savefig() saves this view.")
+            raise InputError(f"{what} needs one search tree or trace, and this view shows none.")
         return scene
 
     def close(self) -> None:

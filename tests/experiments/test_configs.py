@@ -123,6 +123,40 @@ def test_a_sweep_notices_that_a_file_in_its_grid_was_edited(tmp_path, capsys):
     assert main(["sweep", str(path)]) == 1 and "the file v.agcel" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("part", "name", "noticed"),
+    [
+        ({"use": "maude", "path": "top.maude"}, "base.maude", True),
+        ({"use": "maude", "path": "top.maude"}, "other.maude", False),
+        ({"use": "lerobot", "folder": "arm"}, "arm/meta/tasks.jsonl", True),
+        ({"use": "lerobot", "folder": "arm"}, "arm/videos/chunk-000/new.mp4", True),
+        ({"use": "lerobot", "folder": "arm"}, "arm/README.md", False),
+    ],
+)
+def test_an_experiment_depends_on_the_files_behind_a_path(part, name, noticed, tmp_path):
+    (tmp_path / "arm/meta").mkdir(parents=True)
+    (tmp_path / "arm/videos/chunk-000").mkdir(parents=True)
+    (tmp_path / "top.maude").write_text("load base")
+    for each in "base.maude", "other.maude", "arm/meta/tasks.jsonl":
+        (tmp_path / each).write_text("fmod A is endfm")
+    (path := tmp_path / "a.yaml").write_text(
+        json.dumps({"algorithm": "dqn", "grid": {"x": [part]}})
+    )
+    before = Config.read(path).identity
+    (tmp_path / name).write_text("fmod B is endfm")
+    assert (Config.read(path).identity != before) == noticed
+
+
+def test_a_sweep_whose_trials_all_failed_shows_why(tmp_path):
+    (path := tmp_path / "a.yaml").write_text(MAZE.replace("alpha", "alfa") + "seeds: 2", "utf-8")
+    with pytest.warns(UserWarning, match="2 of 2"):
+        assert main(["sweep", str(path), "--workers", "1"]) == 1
+    view = labkit.load(path).show()
+    assert (
+        "Did you mean 'alpha'" in view._scenes[0].frame()["sentence"] and view.figure()._repr_png_()
+    )
+
+
 def test_sigterm_saves(tmp_path):
     (path := tmp_path / "a.yaml").write_text(MAZE.replace("steps: 30", "seconds: 99"), "utf-8")
     code = """

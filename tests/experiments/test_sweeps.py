@@ -5,12 +5,14 @@ import threading
 import time
 from functools import cache, partial
 
+import numpy as np
 import pytest
 
 import labkit
 from labkit import LabkitError
 from labkit.alphazero import AlphaZero
 from labkit.core import workers
+from labkit.experiments.trials import Trial
 from labkit.games import DotsAndBoxes
 from labkit.modelcheck import Maze
 from labkit.prover import THEOREMS, TheoremSet
@@ -162,6 +164,13 @@ def test_the_table_has_a_sets_pass_rate_and_the_mean_of_the_last_tenth(tmp_path,
     assert labkit.sweep(make, folder=tmp_path / "a", **plan).table["pass_rate"] == [0.5]
     (reward,) = labkit.sweep(bandit, folder=tmp_path / "b", steps=100, **plan).table["reward"]
     assert 0 < reward == bandit(seed=0).run(100).history["reward"][-10:].mean() < 1
+
+
+def test_a_first_success_in_the_last_episode_is_no_perfect_score():
+    last = np.arange(100) == 99
+    trial = Trial({}, [])
+    trial.measure({"step": np.arange(100) + 1, "success": last}, {"found": last})
+    assert trial.finals == {"step": 100, "success": 0.1, "found": 1}
 
 
 def test_workers_run_the_new_code_of_a_reloaded_module(tmp_path, monkeypatch):
