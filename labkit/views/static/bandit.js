@@ -189,6 +189,8 @@ export function banditScene(send) {
       /** @type {Frame[]} */
       const scored = frame.panels.flatMap((/** @type {Frame} */ panel) => panel.bars ?? []);
       const keys = new Map(scored.flatMap(termKeys).map((entry) => [entry.textContent, entry]));
+      // A user's rule has a bare "Q" where ours has "Q: average".
+      for (const label of keys.keys()) if (label?.includes(":")) keys.delete(label.split(":")[0]);
       put(
         legend,
         ...keys.values(),

@@ -100,7 +100,18 @@ export function drawTree(tree, width, height, send) {
     const node = byId.get(id);
     if (!node) return null;
     const [half, radius] = [4 + 3.2 * text.length, radiusAt(node.depth)];
-    const aside = (radius + half + 3) * (x(node) + radius + 2 * half + 3 < width ? 1 : -1);
+    const offset = radius + half + 3;
+    /** How much the label would hide there. @param {number} middle */
+    const hides = (middle) =>
+      middle < half || middle > width - half
+        ? Infinity
+        : nodes
+            .filter((other) => other.depth === node.depth)
+            .reduce(
+              (sum, other) => sum + Math.max(0, half + radius - Math.abs(x(other) - middle)),
+              0,
+            );
+    const aside = hides(x(node) - offset) < hides(x(node) + offset) ? -offset : offset;
     const [across, down] = to === undefined ? [0, radius + 9] : [aside, 0];
     const left = Math.min(Math.max(x(node) + across, half), width - half);
     return svg(
