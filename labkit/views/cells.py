@@ -1,6 +1,7 @@
 """Closes the views that a cell made when it is run again, so that their runs can be freed."""
 
 import gc
+import threading
 from collections import defaultdict
 from functools import cache
 from typing import Any
@@ -48,3 +49,15 @@ def adopt(view: Any) -> None:
     """Tie a view to the cell that is running, if one is."""
     if shell := get_ipython():
         _cells(shell).adopt(view)
+
+
+def wait_for(worker: threading.Thread) -> None:
+    """A closed view's thread holds its runs. If it is in a long step, they are freed afterwards."""
+
+    def collect() -> None:
+        worker.join()
+        gc.collect()
+
+    worker.join(1)
+    if worker.is_alive():
+        threading.Thread(target=collect, daemon=True).start()

@@ -57,6 +57,7 @@ class View(anywidget.AnyWidget):
 
     _esm = module("main.js")
     _css = (STATIC / "style.css").read_text(encoding="utf-8")
+    _is_open = False
 
     def __init__(self, scene: Scene) -> None:
         super().__init__()
@@ -71,7 +72,9 @@ class View(anywidget.AnyWidget):
         self._epoch = 0  # frames of one epoch and step are alike, so the browser may keep them
         self._next_frame = self._next_step = 0.0
         self.outlet: Callable[[Frame], None] = self.send  # where frames go
+        self._is_open = True
         cells.adopt(self)
+        self.comm.on_close(lambda _message: self.close())
         self.on_msg(lambda _widget, message, _buffers: self.post(message))
 
     @property
@@ -133,13 +136,17 @@ class View(anywidget.AnyWidget):
 
     def close(self) -> None:
         """Stop playing, and remove the view."""
-        self._playing = self._stepping = False
-        self._unseen = _STOP_AFTER
-        if self.comm is not None:
-            self.comm.on_msg(None)  # the kernel may hold the comm for a while, and so all our runs
+        if not self._is_open:
+            return
+        with self._wake:
+            self._is_open = False
+            self._wake.notify()
+        if self.comm is not None:  # the kernel may hold it for a while, and through it all our runs
+            self.comm.on_msg(None)
+            self.comm.on_close(None)
         super().close()
-        if (worker := self._worker) and worker is not threading.current_thread():
-            worker.join(1)  # it holds the runs, which cannot be freed before it ends
+        if self._worker and self._worker is not threading.current_thread():
+            cells.wait_for(self._worker)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """The picture shows where widgets don't: exports, and notebooks that aren't trusted."""
@@ -159,6 +166,8 @@ class View(anywidget.AnyWidget):
     def post(self, message: dict[str, Any] | None) -> None:
         """Take a command from a browser."""
         with self._wake:
+            if not self._is_open:
+                return
             if message is not None:
                 self._inbox.append(message)
                 self._wake.notify()
@@ -172,14 +181,15 @@ class View(anywidget.AnyWidget):
             with self._wake:
                 dues = [self._next_step] if self._is_moving() else []
                 dues += [self._next_frame] if self._dirty and self._unseen < _STOP_AFTER else []
-                if not self._inbox and (not dues or self.comm is None):
+                if not self._is_open or not (self._inbox or dues):
                     self._serving = False
                     return
                 if not self._inbox:
                     self._wake.wait(min(min(dues) - time.monotonic(), _FRAME_SECONDS))
                 message = self._inbox.popleft() if self._inbox else None
             with self._scene_lock:
-                self._work(message)
+                if self._is_open:
+                    self._work(message)
 
     def _is_moving(self) -> bool:
         return self._playing or self._stepping or (self._scenes[-1].busy and self._error is None)

@@ -1,10 +1,13 @@
 import gc
+import threading
 import weakref
+from functools import partial
 
 import pytest
 
 from labkit.games import TicTacToe
-from labkit.search import MCTS
+from labkit.modelcheck import Maze
+from labkit.search import MCTS, BestFirst
 from tests.views.driving import expect, press
 
 CELL = """
@@ -30,6 +33,39 @@ def test_a_closed_view_is_freed_though_the_kernel_holds_its_comm():
     del view
     gc.collect()
     assert run() is None, comm
+
+
+def test_a_view_that_is_closed_in_a_long_step_takes_no_other_and_frees_its_run():
+    waiting, go_on, freed, asked = threading.Event(), threading.Event(), threading.Event(), []
+
+    def slow(state):
+        if threading.current_thread().name == "labkit view":
+            waiting.set()
+            go_on.wait(60)
+        return 0
+
+    view = BestFirst(Maze(), heuristic=slow).show()
+    view.runs[0].cycle = view.runs[0]
+    weakref.finalize(view.runs[0], freed.set)
+    view._scenes[0].on_probe = partial(asked.append, True)
+    view.post({"do": "play"})
+    assert waiting.wait(60)
+    view.post({"do": "probe"})
+    view.close()
+    view.post({"do": "probe"})
+    del view
+    gc.disable()
+    try:
+        go_on.set()
+        assert freed.wait(60) and not asked
+    finally:
+        gc.enable()
+
+
+def test_a_view_closes_when_the_browser_closes_its_comm():
+    view = MCTS(TicTacToe()).show()
+    view.comm.handle_close({})
+    assert view.comm is None
 
 
 @pytest.mark.browser
