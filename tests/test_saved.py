@@ -1,10 +1,12 @@
 """Nothing that was saved is lost. Every later release must open the files in `saved/`.
 
 A file there is never made again. For a new kind or format, add one: `python -m tests.test_saved`.
+The folders in `experiments-N` are what `labkit run` and `labkit sweep` made of the configs there.
 """
 
 import json
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -14,6 +16,7 @@ import numpy as np
 import pytest
 
 import labkit
+from labkit.cli import main
 from labkit.core import files
 from labkit.core.kinds import KINDS, run_class
 from labkit.games import DotsAndBoxes
@@ -63,6 +66,19 @@ def test_a_released_file_opens_whole_and_goes_on(kind, code):
         now = json.loads(as_text(run))
         assert json.dumps({name: now[name] for name in then}) == json.dumps(then)
         assert run.run(1).steps == 4 and run.changes
+
+
+@pytest.mark.parametrize("number", range(1, files.FORMAT + 1))
+def test_a_released_experiment_opens_whole_and_is_not_done_again(number, tmp_path):
+    folder = shutil.copytree(SAVED / f"experiments-{number}", tmp_path / "moved")
+    run, sweep, table = (
+        folder / name for name in ("run.yaml", "sweep.yaml", "runs/sweep/table.csv")
+    )
+    then = table.read_text()
+    assert main(["sweep", str(sweep), "--workers", "1"]) == 0
+    assert table.read_text() == then  # with the seconds that each trial took
+    assert labkit.load(sweep).open(1).steps == 3
+    assert labkit.load(run).steps == 3 and main(["run", str(run)]) == 0
 
 
 _SAVER = """

@@ -22,6 +22,10 @@ DRAFTS = ".labkit-*.tmp"
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+class NewerFileError(InputError):
+    """A later labkit saved it. Unlike a damaged file, it must not be made anew."""
+
+
 @dataclass
 class Saved:
     """All that a run holds, apart from code. The run never writes to these arrays again."""
@@ -153,6 +157,15 @@ def read_header(path: Path) -> Saved | None:
         return None
 
 
+def check_format(path: Path, number: int) -> None:
+    """Refuse a format that is newer than this labkit's."""
+    if number > FORMAT:
+        raise NewerFileError(
+            f"{path} has format {number}, and this labkit reads up to format {FORMAT}. "
+            "Upgrade labkit to open it."
+        )
+
+
 def read(path: PathLike) -> Saved:
     """Read what `write` wrote, or say what is wrong with the file."""
     source = existing(path)
@@ -161,11 +174,7 @@ def read(path: PathLike) -> Saved:
             header = file.metadata() or {}
             if not header.get("labkit", "").isdecimal():
                 raise InputError(f"{source} is a safetensors file, but labkit did not save it.")
-            if int(header["labkit"]) > FORMAT:
-                raise InputError(
-                    f"{source} has format {header['labkit']}, and this labkit reads up to "
-                    f"format {FORMAT}. Upgrade labkit to open it."
-                )
+            check_format(source, int(header["labkit"]))
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except OSError as error:
         raise InputError(f"Could not read {source}: {error}.") from error

@@ -16,7 +16,6 @@ from labkit.core.settings import Checked
 from labkit.core.workers import Workers
 from labkit.core.yaml_text import open_yaml
 from labkit.experiments.folder import (
-    FILE,
     Identity,
     check_holds,
     claimed,
@@ -24,7 +23,7 @@ from labkit.experiments.folder import (
     resume,
     write_table,
 )
-from labkit.experiments.inputs import hashes
+from labkit.experiments.inputs import Inputs
 from labkit.experiments.parts import build, call
 from labkit.experiments.sweeps import TABLE, Sweep, kept_sweep, sweep
 
@@ -57,6 +56,7 @@ class Config:
     path: Path
     folder: Path  # of its results
     is_sweep: bool
+    inputs: Inputs
 
     @classmethod
     def read(cls, path: PathLike, folder: PathLike | None = None) -> "Config":
@@ -72,17 +72,19 @@ class Config:
             keys = _Keys.check("A config", {str(k): v for k, v in data.items() if v is not None})
             run_class(keys.algorithm)
         place = source.parent / "runs" / source.stem if folder is None else as_path(folder)
-        return cls(keys, source, place, bool(keys.model_fields_set & {"grid", "seeds"}))
+        is_sweep = bool(keys.model_fields_set & {"grid", "seeds"})
+        return cls(keys, source, place, is_sweep, Inputs(source.parent))
 
     @property
     def identity(self) -> Identity:
-        """The settings and the files that they name, but not where the work is done."""
-        settings = [*_leaves("settings", self.keys.settings)]
+        """The algorithm and its settings, but not where the work is done."""
+        settings = _leaves("settings", self.keys.settings)
         found = {name: each for name, each in settings if not name.endswith(("workers", "device"))}
-        choices = [each for values in self.keys.grid.values() for each in values]
-        inputs = hashes([*self.keys.settings.values(), *choices], self.path.parent)
-        found |= {FILE + name: digest for name, digest in inputs.items()}
         return found | {"algorithm": self.keys.algorithm}
+
+    def origin(self, **settings: Any) -> Identity:
+        """All else that a run with more `settings` depends on: the identity, and its files."""
+        return self.identity | self.inputs.of(self.keys.settings | settings)
 
     def __call__(self, **settings: Any) -> Run[Any, Any]:
         """A new run."""
@@ -103,7 +105,7 @@ class Config:
         run = self()
         if self.keys.steps is None and self.keys.seconds is None and not run._ends:
             raise InputError(f"{self.path} needs steps or seconds, or its run would never end.")
-        with claimed(self.folder, self.identity) as place:
+        with claimed(self.folder, self.origin()) as place:
             if (checkpoint := place / _RUN).exists():
                 run = resume(run, checkpoint)
             steps = self.keys.steps and max(self.keys.steps - run.steps, 0)
@@ -129,8 +131,9 @@ class Config:
             )
         if self.is_sweep or not (self.folder / _RUN).exists():
             return kept_sweep(self, **self._plan)
-        check_holds(self.folder, self.identity)
-        return resume(self(), self.folder / _RUN)
+        fresh = self()
+        check_holds(self.folder, self.origin())
+        return resume(fresh, self.folder / _RUN)
 
     @property
     def _plan(self) -> dict[str, Any]:

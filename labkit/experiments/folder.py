@@ -16,7 +16,6 @@ from labkit.core.run import Run
 from labkit.core.text import read_text, write_text
 
 _RECORD = "experiment.json"
-FILE = "the file "  # before a path, names the hash of that file
 Identity: TypeAlias = dict[str, Any]  # what must stay the same in a folder, by name
 
 
@@ -26,32 +25,38 @@ def claimed(folder: files.PathLike, identity: Identity) -> Iterator[Path]:
     place = files.writable(files.as_path(folder) / _RECORD).parent.absolute()
     refusal = f"Another process is using {place}. Wait, or name another folder."
     with ProcessLock(place / ".lock", refusal):
-        held = check_holds(place, identity) if has_results(place) else {}
-        write_text(place / _RECORD, json.dumps(held | identity, indent=2, sort_keys=True))
+        check_holds(place, identity)
+        record = {"labkit": files.FORMAT, "identity": identity}
+        write_text(place / _RECORD, json.dumps(record, indent=2, sort_keys=True))
         for draft in place.glob(files.DRAFTS):  # of a process that was killed while it saved
             draft.unlink()
         yield place
 
 
 def has_results(folder: Path) -> bool:
-    """Whether an experiment has saved a run there."""
-    return (folder / _RECORD).exists() and any(folder.glob("*.labkit"))
+    """Whether a run is saved there."""
+    return any(folder.glob("*.labkit"))
 
 
-def check_holds(folder: Path, identity: Identity) -> Identity:
-    """What a folder was made with. Other work is refused; a grid may come to name more files."""
+def check_holds(folder: Path, identity: Identity) -> None:
+    """Refuse a folder that has the results of other work, or is of a later labkit."""
+    if not (path := folder / _RECORD).exists():
+        return
     try:
-        held: Identity = dict(json.loads(read_text(folder / _RECORD)))
-    except (ValueError, TypeError):
-        raise InputError(f"{folder / _RECORD} is damaged. Delete it to go on.") from None
-    names = {n for n in held | identity if not n.startswith(FILE) or n in held.keys() & identity}
-    if other := sorted(n for n in names if held.get(n) != identity.get(n)):
+        record = json.loads(read_text(path))
+        files.check_format(path, record["labkit"])
+        held = dict(record["identity"])
+    except files.NewerFileError:
+        raise
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{path} is damaged. Delete it to go on.") from None
+    other = sorted(name for name in held | identity if held.get(name) != identity.get(name))
+    if other and has_results(folder):
         raise InputError(
             f"{folder} holds another experiment, which differs in: {', '.join(other)}. Only steps, "
             "seconds, grid, seeds, workers and devices may change. Name another folder, or delete "
             "this one."
         )
-    return held
 
 
 def resume(fresh: Run[Any, Any], path: Path) -> Run[Any, Any]:

@@ -5,14 +5,13 @@ import json
 import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, TypeAdapter
 
 from labkit.core import files
 from labkit.core.display import Viewable
@@ -23,9 +22,11 @@ from labkit.core.settings import Checked
 from labkit.core.text import read_text, write_text
 from labkit.core.workers import Workers, as_they_finish, check_workers
 from labkit.experiments.folder import Identity, check_holds, claimed, resume, write_table
+from labkit.experiments.inputs import digest
 from labkit.experiments.trials import Make, Trial, attempt
 
 _MOST = 100_000  # trials
+_TRIAL = TypeAdapter(Trial)
 TABLE = "table.csv"
 NOT_DONE = "not done yet"  # in place of an error
 
@@ -71,7 +72,9 @@ class Sweep(Viewable):
 
     def __repr__(self) -> str:
         failed = sum(bool(each.traceback) for each in self.trials)
-        return f"<Sweep of {len(self.trials):,} trials in {self.folder}, {failed:,} failed>"
+        waiting = sum(each.error == NOT_DONE for each in self.trials)
+        fates = f"{failed:,} failed" + f", {waiting:,} {NOT_DONE}" * bool(waiting)
+        return f"<Sweep of {len(self.trials):,} trials in {self.folder}, {fates}>"
 
 
 def _listed(name: str, values: Any) -> list[Any]:
@@ -88,7 +91,7 @@ def _listed(name: str, values: Any) -> list[Any]:
     return listed
 
 
-def _plan(grid: Any, seeds: Any, steps: Any, seconds: Any) -> list[Trial]:
+def _plan(make: Make, grid: Any, seeds: Any, steps: Any, seconds: Any) -> list[Trial]:
     if not isinstance(grid, Mapping) or "seed" in grid:
         raise InputError(f"grid is a dict of lists, and seeds= gives the seeds. Not {brief(grid)}.")
     seeds = _listed(
@@ -101,15 +104,20 @@ def _plan(grid: Any, seeds: Any, steps: Any, seconds: Any) -> list[Trial]:
     if (count := math.prod(map(len, axes.values()))) > _MOST:
         raise InputError(f"That is {count:,} trials, and a sweep may have up to {_MOST:,}.")
     rows = (dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values()))
-    return [Trial(row, [plan.steps, plan.seconds]) for row in rows]
+    origin: Any = getattr(make, "origin", lambda **_: {})  # a config has one
+    return [Trial(row, [plan.steps, plan.seconds], digest(origin(**row))) for row in rows]
 
 
 def _kept(folder: Path, trial: Trial, read: Callable[[Path], object] = files.read) -> Trial:
     """A trial as it turned out. One whose files are missing or damaged is still to be done."""
-    with suppress(ValueError, TypeError):
-        kept = Trial(**json.loads(read_text(folder / f"{trial.name}.json")))
+    try:
+        kept = _TRIAL.validate_python(json.loads(read_text(folder / f"{trial.name}.json")))
         if kept.error or read(folder / f"{trial.name}.labkit"):
             return kept
+    except files.NewerFileError:
+        raise
+    except ValueError:
+        pass
     return replace(trial, error=NOT_DONE)
 
 
@@ -120,7 +128,9 @@ def _identity(make: Make) -> Identity:
 def kept_sweep(make: Make, folder: Path, **plan: Any) -> Sweep:
     """As much of a sweep as is done. A run is read whole only when it is opened."""
     check_holds(folder, _identity(make))
-    return Sweep(make, folder, [_kept(folder, each, files.read_header) for each in _plan(**plan)])
+    return Sweep(
+        make, folder, [_kept(folder, each, files.read_header) for each in _plan(make, **plan)]
+    )
 
 
 def sweep(
@@ -141,7 +151,7 @@ def sweep(
     """
     if not callable(make):
         raise InputError(f"make must be a function from settings to a run, not {brief(make)}.")
-    planned, workers = _plan(grid, seeds, steps, seconds), check_workers(workers)
+    planned, workers = _plan(make, grid, seeds, steps, seconds), check_workers(workers)
     with (
         claimed(folder, _identity(make)) as place,
         Progress("Sweep", "trials", len(planned)) as bar,

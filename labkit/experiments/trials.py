@@ -1,6 +1,5 @@
 """One run of a sweep: doing it in any process, and what is kept of it."""
 
-import hashlib
 import json
 import math
 import re
@@ -18,9 +17,13 @@ from labkit.core.files import Saved
 from labkit.core.memory import Array
 from labkit.core.run import Run
 from labkit.core.stats import means_between
+from labkit.experiments.inputs import digest
 
 Make = Callable[..., Run[Any, Any]]
 _POINTS = 200
+# Columns that sum up the run so far, and those whose numbers are only names.
+_TOTALS = {"step", "earned", "regret", "champion_fitness", "nodes"}
+_LABELS = {"arm", "action", "node", "theorem", "tree", "seed"}
 
 
 @dataclass
@@ -28,7 +31,8 @@ class Trial:
     """`curves` has each numeric column of the history and the outcomes, at up to 200 steps."""
 
     settings: dict[str, Any]  # the seed among them
-    limits: list[float | None]  # steps and seconds
+    limits: list[int | float | None]  # steps and seconds, as given: they are hashed
+    origin: str = ""  # a hash of its config's other settings and files
     unit: str = ""
     steps: int = 0
     seconds: float = 0.0
@@ -39,11 +43,11 @@ class Trial:
 
     @property
     def name(self) -> str:
-        """For its files. The limits count, so that a shorter trial never replaces a longer."""
-        identity = json.dumps([self.settings, self.limits], sort_keys=True)
-        digest = hashlib.sha256(identity.encode()).hexdigest()
-        words = "_".join(f"{name}={value}" for name, value in sorted(self.settings.items()))
-        return f"{re.sub(r'[^A-Za-z0-9=._-]+', '-', words)[:80]}_{digest[:8]}"
+        """For its files. Limits and origin count, so that no trial is taken for another."""
+        settings = json.loads(json.dumps(self.settings, sort_keys=True))  # in order at every depth
+        words = "_".join(f"{name}={value}" for name, value in settings.items())
+        ending = digest([settings, self.limits, self.origin])[:8]
+        return f"{re.sub(r'[^A-Za-z0-9=._-]+', '-', words)[:80]}_{ending}"
 
     def final(self, column: str) -> float:
         """Where a curve ended, or NaN."""
@@ -52,22 +56,19 @@ class Trial:
     def measure(self, history: Mapping[str, Array], outcomes: Mapping[str, Array]) -> None:
         """Fill `curves` and `finals`.
 
-        An outcome, or a number that never falls, is sampled and ends at its last value. Any other
-        column is averaged between the points, and ends at the mean of its last tenth.
+        An outcome or a total is sampled, and ends at its last value. Any other column is averaged
+        between the points, and ends at the mean of its last tenth.
         """
         ends = np.unique(np.linspace(0, len(history["step"]), _POINTS + 1).round().astype(int))
         for name, column in {**history, **outcomes}.items():
             numeric = column.dtype.kind in "biuf" or all(isinstance(v, Real | None) for v in column)
-            if column.ndim != 1 or not numeric or not column.size:
+            if column.ndim != 1 or not numeric or not column.size or name in _LABELS:
                 continue
-            values = column.astype(float)
-            known = values[np.isfinite(values)]
-            rises = column.dtype != bool and (np.diff(known) >= 0).all()
-            standing = name in outcomes or (rises and known.size == values.size)
-            curve = values[ends[1:] - 1] if standing else means_between(values, ends)
+            values, is_total = column.astype(float), name in _TOTALS or name in outcomes
+            curve = values[ends[1:] - 1] if is_total else means_between(values, ends)
             self.curves[name] = curve.tolist()
-            if known.size:
-                tail = 1 if standing or rises else math.ceil(known.size / 10)
+            if (known := values[np.isfinite(values)]).size:
+                tail = 1 if is_total else math.ceil(known.size / 10)
                 self.finals[name] = float(known[-tail:].mean())
 
     def fail(self, error: BaseException) -> None:

@@ -5,10 +5,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from labkit.experiments.sweeps import Sweep
+from labkit.experiments.sweeps import NOT_DONE, Sweep
 from labkit.experiments.trials import Trial
 from labkit.views.choosing import scene_for
 from labkit.views.dashboard import LINES, Dashboard
+from labkit.views.parts import counted
 from labkit.views.scene import Frame, Scene, Still, for_json
 
 # What is plotted first, where a history has it.
@@ -52,6 +53,7 @@ class SweepScene(Still, Dashboard):
         ]
         heights = [y for line in lines for pair in line["band"] for y in pair] or [0]
         failed, seeds = sum(bool(each.traceback) for each in trials), next(iter(groups.values()))
+        waiting = sum(each.error == NOT_DONE for each in trials)
         plot = {
             "title": f"{measure}: the mean over seeds, with a 95% interval",
             "axis": f"{max(each.unit for each in trials) or 'step'}s",
@@ -59,8 +61,10 @@ class SweepScene(Still, Dashboard):
             "range": [min(heights), max(*heights, min(heights) + 1e-6)],
         }
         return {
-            "sentence": f"{len(groups):,} combinations of settings, with {len(seeds):,} seeds each."
-            + f" {failed:,} trials failed." * bool(failed)
+            "sentence": f"{counted(len(groups), 'combination')} of settings, "
+            + f"with {counted(len(seeds), 'seed')} each."
+            + f" {counted(waiting, 'trial')} {NOT_DONE}." * bool(waiting)
+            + f" {counted(failed, 'trial')} failed." * bool(failed)
             + f" {trials[0].error}" * (failed == len(trials))
             + f" The first {len(LINES)} are plotted." * (len(groups) > len(LINES)),
             "curves": [plot | {"lines": lines, "keys": True}] if measure else [],

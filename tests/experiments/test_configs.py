@@ -7,8 +7,10 @@ import pytest
 
 import labkit
 from labkit.cli import main
+from labkit.core import files
 from labkit.experiments.config import Config
 from labkit.experiments.folder import claimed
+from labkit.experiments.sweeps import NOT_DONE, kept_sweep
 from labkit.modelcheck import Maze, QLearning
 from tests.toys import TINY, same_history
 
@@ -111,16 +113,50 @@ def test_a_typo_can_be_mended_and_workers_changed_in_the_same_folder(tmp_path):
     assert labkit.load(path).steps == 2
 
 
-def test_a_sweep_notices_that_a_file_in_its_grid_was_edited(tmp_path, capsys):
-    (values := tmp_path / "v.agcel").write_text("")
+def test_a_sweep_does_anew_only_the_trials_of_an_edited_file(tmp_path):
     (path := tmp_path / "a.yaml").write_text(
         "algorithm: best_first\nseeds: 1\nsteps: 0100\nsettings: {model: maze}\n"
         "grid: {heuristic: [null, {use: values, path: v.agcel}]}"
     )
     assert Config.read(path).keys.steps == 100
+
+    def sweep(text):
+        (tmp_path / "v.agcel").write_bytes(text)
+        config = Config.read(path)
+        before = kept_sweep(config, **config._plan).table["error"]
+        return before, main(["sweep", str(path), "--workers", "1"])
+
+    assert sweep(b"") == ([NOT_DONE, NOT_DONE], 0)
+    assert sweep(b"\xef\xbb\xbf\r\n") == (["", ""], 0)
+    with pytest.warns(UserWarning, match="1 of 2 trials failed.*line 1"):
+        assert sweep(b"broken") == (["", NOT_DONE], 1)
+    assert sweep(b"") == (["", ""], 0)
+    path.write_text(
+        path.read_text().replace("use: values, path: v.agcel", "path: v.agcel, use: values")
+    )
+    assert sweep(b"") == (["", ""], 0)
+
+
+@pytest.mark.slow
+def test_a_run_refuses_an_edited_file(tmp_path, capsys, lean):
+    (theorems := tmp_path / "set.jsonl").write_text('{"formal_statement": "theorem t : True"}')
+    config = {"algorithm": "theorem_set", "settings": SETTINGS["theorem_set"], "steps": 0}
+    (path := tmp_path / "a.yaml").write_text(json.dumps(config))
+    assert main(["run", str(path)]) == 0
+    theorems.write_text('{"formal_statement": "theorem t : False"}')
+    assert main(["run", str(path)]) == 1 and "in: files.set.jsonl." in capsys.readouterr().err
+
+
+def test_without_its_record_a_sweep_opens_and_is_not_taken_for_another(tmp_path):
+    (path := tmp_path / "a.yaml").write_text(MAZE + "seeds: 1", "utf-8")
     assert main(["sweep", str(path), "--workers", "1"]) == 0
-    values.write_text("\n")
-    assert main(["sweep", str(path)]) == 1 and "the file v.agcel" in capsys.readouterr().err
+    (record := tmp_path / "runs/a/experiment.json").write_text("{")
+    with pytest.raises(labkit.LabkitError, match="Delete it"):
+        labkit.load(path)
+    record.unlink()
+    assert labkit.load(path).table["error"] == [""]
+    path.write_text(MAZE.replace("5e-1", "0.1") + "seeds: 1", "utf-8")
+    assert "1 not done yet" in repr(labkit.load(path))
 
 
 @pytest.mark.parametrize(
@@ -142,9 +178,9 @@ def test_an_experiment_depends_on_the_files_behind_a_path(part, name, noticed, t
     (path := tmp_path / "a.yaml").write_text(
         json.dumps({"algorithm": "dqn", "grid": {"x": [part]}})
     )
-    before = Config.read(path).identity
+    before = Config.read(path).origin(x=part)
     (tmp_path / name).write_text("fmod B is endfm")
-    assert (Config.read(path).identity != before) == noticed
+    assert (Config.read(path).origin(x=part) != before) == noticed
 
 
 def test_a_sweep_whose_trials_all_failed_shows_why(tmp_path):
@@ -155,6 +191,19 @@ def test_a_sweep_whose_trials_all_failed_shows_why(tmp_path):
     assert (
         "Did you mean 'alpha'" in view._scenes[0].frame()["sentence"] and view.figure()._repr_png_()
     )
+
+
+@pytest.mark.parametrize("record", [True, False])
+def test_a_later_labkits_sweep_is_left_alone(record, tmp_path, capsys, monkeypatch):
+    (path := tmp_path / "a.yaml").write_text(MAZE + "seeds: 1", "utf-8")
+    with monkeypatch.context() as future:
+        future.setattr(files, "FORMAT", files.FORMAT + 1)
+        assert main(["sweep", str(path), "--workers", "1"]) == 0
+    if not record:
+        (tmp_path / "runs/a/experiment.json").unlink()
+    before = {each: each.read_bytes() for each in tmp_path.glob("runs/a/seed*")}
+    assert main(["sweep", str(path)]) == 1 and "Upgrade labkit" in capsys.readouterr().err
+    assert len(before) == 2 and before == {each: each.read_bytes() for each in before}
 
 
 def test_sigterm_saves(tmp_path):

@@ -1,5 +1,6 @@
 import csv
 import importlib
+import json
 import os
 import threading
 import time
@@ -43,10 +44,18 @@ def test_trials_are_the_runs_themselves_and_are_kept(tmp_path):
         return bandit(**settings)
 
     (tmp_path / f"{found.trials[0].name}.json").write_text('{"sett')
+    damaged = tmp_path / f"{found.trials[1].name}.json"
+    damaged.write_text(json.dumps(json.loads(damaged.read_text()) | {"curves": None}))
     saved = tmp_path / f"{found.trials[3].name}.labkit"
     saved.write_bytes((whole := saved.read_bytes())[:-1] + bytes([whole[-1] ^ 1]))
     labkit.sweep(counting, GRID, seeds=3, steps=50, folder=tmp_path, workers=1)
-    assert [(each["c"], each["seed"]) for each in made] == [(0.1, 0), (0.1, 2), (1, 1), (1, 2)]
+    assert [(each["c"], each["seed"]) for each in made] == [
+        (0.1, 0),
+        (0.1, 1),
+        (0.1, 2),
+        (1, 1),
+        (1, 2),
+    ]
 
 
 def test_a_failing_or_crashing_trial_is_recorded_and_the_rest_go_on(tmp_path):
@@ -169,8 +178,8 @@ def test_the_table_has_a_sets_pass_rate_and_the_mean_of_the_last_tenth(tmp_path,
 def test_a_first_success_in_the_last_episode_is_no_perfect_score():
     last = np.arange(100) == 99
     trial = Trial({}, [])
-    trial.measure({"step": np.arange(100) + 1, "success": last}, {"found": last})
-    assert trial.finals == {"step": 100, "success": 0.1, "found": 1}
+    trial.measure({"step": np.arange(100) + 1, "reward": last * 1.0, "arm": last}, {"found": last})
+    assert trial.finals == {"step": 100, "reward": 0.1, "found": 1}
 
 
 def test_workers_run_the_new_code_of_a_reloaded_module(tmp_path, monkeypatch):
