@@ -1,11 +1,14 @@
 import os
 import shutil
+import signal
 
 import pytest
 
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 # Tests share the cores, and torch's threads crawl when they have to wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell turns Ctrl-C off for background jobs, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _has_gpu():
