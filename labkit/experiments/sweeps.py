@@ -71,10 +71,14 @@ class Sweep(Viewable):
         return resume(self._make(**trial.settings), self.folder / f"{trial.name}.labkit")
 
     def __repr__(self) -> str:
-        failed = sum(bool(each.traceback) for each in self.trials)
-        waiting = sum(each.error == NOT_DONE for each in self.trials)
+        failed, waiting = unfinished(self.trials)
         fates = f"{failed:,} failed" + f", {waiting:,} {NOT_DONE}" * bool(waiting)
         return f"<Sweep of {len(self.trials):,} trials in {self.folder}, {fates}>"
+
+
+def unfinished(trials: list[Trial]) -> tuple[int, int]:
+    """How many failed, and how many are not done yet."""
+    return sum(bool(t.traceback) for t in trials), sum(t.error == NOT_DONE for t in trials)
 
 
 def _listed(name: str, values: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from labkit.experiments.sweeps import NOT_DONE, Sweep
+from labkit.experiments.sweeps import NOT_DONE, Sweep, unfinished
 from labkit.experiments.trials import Trial
 from labkit.views.choosing import scene_for
 from labkit.views.dashboard import LINES, Dashboard
@@ -52,8 +52,7 @@ class SweepScene(Still, Dashboard):
             for (name, group), colour in zip(groups.items(), LINES, strict=False)
         ]
         heights = [y for line in lines for pair in line["band"] for y in pair] or [0]
-        failed, seeds = sum(bool(each.traceback) for each in trials), next(iter(groups.values()))
-        waiting = sum(each.error == NOT_DONE for each in trials)
+        (failed, waiting), seeds = unfinished(trials), next(iter(groups.values()))
         plot = {
             "title": f"{measure}: the mean over seeds, with a 95% interval",
             "axis": f"{max(each.unit for each in trials) or 'step'}s",

@@ -30,8 +30,6 @@ def test_algorithms_run_without_jupyter_and_say_what_is_missing():
 import sys
 for name in "anywidget ipywidgets IPython traitlets matplotlib torch jax pyspiel".split():
     sys.modules[name] = None
-import pytest
-
 import labkit
 from labkit.games import OpenSpielGame, TicTacToe
 from labkit.search import MCTS
