@@ -80,7 +80,9 @@ class SweepScene(Still, Dashboard):
                     ]
                     for row, (name, group) in enumerate(list(groups.items())[:500])
                 ],
-                "note": "Click a number to open that run.",
+                "note": "Click a number to open that run."
+                if measure
+                else "Point at one for its error.",
             },
             "more": {
                 "title": "Plot another measure",
@@ -89,7 +91,9 @@ class SweepScene(Still, Dashboard):
                     [{"text": n, "pick": n, "good": n == measure}] for n in self._sweep.measures
                 ],
                 "note": "",
-            },
+            }
+            if measure
+            else None,
         }
 
     def _cell(self, index: int) -> Frame:

@@ -109,7 +109,7 @@ def _fit(network: Network, problem: FunctionFit) -> Frame:
             "points": _numbers(np.c_[x, np.interp(y, ends, [-1, 0, 1])]),
             "tints": [f"{name} = {v:.3g}" for v in (low, high)],
         }
-        return {"title": f"Its output, under the data{right}", "chart": chart}
+        return {"title": f"Its output{right}", "chart": chart}
     span, answers = _span(y), network(x)[:, 0]
     line = {"name": "perfect", "colour": "muted", "x": span, "y": span}
     chart = {"x": span, "y": span, "labels": [f"target {name}", "output"], "lines": [line]}
