@@ -285,3 +285,27 @@ wide = Wide()
         at(tree, 151)
         expect(tree.locator(".lk-error")).to_be_hidden()
         assert tab.page.evaluate("window.hacked") is None
+
+
+def change_theme(page, name):
+    page.evaluate(
+        "theme => jupyterapp.commands.execute('apputils:change-theme', {theme}).then(() => null)",
+        name,
+    )
+    expect(page.locator("body")).to_have_attribute("data-jp-theme-name", name)
+    expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+    page.evaluate(
+        "async () => { for (let i = 0; i < 10; i++) await new Promise(requestAnimationFrame) }"
+    )
+
+
+@pytest.mark.slow
+def test_a_drawing_still_fits_after_a_change_of_theme(lab):
+    with lab.open(IMPORTS + "Bandit().run(50)") as tab:
+        drawing = tab.view().locator(".lk-fill > svg").first
+        room = drawing.evaluate("drawing => drawing.parentElement.clientWidth")
+        try:
+            change_theme(tab.page, "JupyterLab Dark")
+            assert drawing.get_attribute("width") == str(room)
+        finally:
+            change_theme(tab.page, "JupyterLab Light")

@@ -113,7 +113,12 @@ function mount(model, parent) {
 
   function paint() {
     request = 0;
-    if (!frame || !root.clientWidth) return;
+    if (!frame) return;
+    if (!root.clientWidth) {
+      // A change of theme hides the page too briefly to be observed, so watch afresh.
+      resize.unobserve(root);
+      return resize.observe(root);
+    }
     if (scene?.kind !== frame.kind) {
       scene = { ...SCENES[frame.kind](send), kind: frame.kind };
       put(stage, scene.element);
@@ -187,7 +192,7 @@ function mount(model, parent) {
   );
   parent.append(root);
 
-  const resize = new ResizeObserver(() => show(frame));
+  const resize = new ResizeObserver(() => root.clientWidth && show(frame));
   resize.observe(root);
   root.addEventListener("lk-resize", () => show(frame));
   model.on("msg:custom", receive);
