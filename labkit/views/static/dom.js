@@ -147,3 +147,33 @@ export function ticks(low, high, count, least = 0) {
     found.push(i * gap + 0);
   return found;
 }
+
+const ruler = /** @type {CanvasRenderingContext2D} */ (
+  document.createElement("canvas").getContext("2d")
+);
+/** @type {Map<string, number>} */
+const widths = new Map();
+
+/** How wide a text is drawn in SVG, in pixels. @param {string} text */
+export function textWidth(text, { size = 12, bold = false, code = false } = {}) {
+  const name = `${size} ${bold} ${code} ${text}`;
+  if (!widths.has(name)) {
+    if (widths.size > 20_000) widths.clear();
+    const variable = `--jp-${code ? "code" : "ui"}-font-family`;
+    const family = getComputedStyle(document.body).getPropertyValue(variable);
+    const usual = code ? "monospace" : "system-ui, sans-serif";
+    ruler.font = `${bold ? 700 : 400} ${size}px ${family || usual}`;
+    widths.set(name, ruler.measureText(text).width);
+  }
+  return /** @type {number} */ (widths.get(name));
+}
+
+/**
+ * Where a pointer is in an element, in the pixels that it is drawn in. Full screen enlarges those.
+ * @param {MouseEvent} event @param {HTMLElement} element
+ */
+export function pointerIn(event, element) {
+  const box = element.getBoundingClientRect();
+  const enlarged = box.width / element.offsetWidth;
+  return [(event.clientX - box.left) / enlarged, (event.clientY - box.top) / enlarged];
+}

@@ -213,7 +213,7 @@ export function mountPage(model) {
   const follow = () => (document.body.dataset.jpThemeLight = String(!dark.matches));
   dark.addEventListener("change", follow);
   follow();
-  mount(model, document.body);
+  mount(model, document.body.appendChild(html("div", { class: "lk-host" })));
   /** @type {HTMLElement} */ (document.querySelector(".lk")).focus();
 }
 
