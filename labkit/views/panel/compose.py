@@ -6,7 +6,6 @@ import traceback
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -14,7 +13,11 @@ from labkit.core.errors import InputError, brief
 from labkit.core.memory import Array
 from labkit.core.stats import means_between
 from labkit.views.dashboard import LINES
-from labkit.views.figures import STYLE, Figure, draw_picture, draw_plot, new_figure
+from labkit.views.figures.film import current_film
+from labkit.views.figures.own_axes import draw_own, make_plain
+from labkit.views.figures.pictures import draw_picture
+from labkit.views.figures.plots import draw_plot
+from labkit.views.figures.slide import Figure, Slide, place_words
 from labkit.views.parts import image_frame, picture_frame
 from labkit.views.scene import Frame
 
@@ -26,16 +29,25 @@ class Drawing(dict[str, Any]):
 
     def __init__(self, draw: Callable[[Axes], object]) -> None:
         self.draw: Callable[[Axes], object] | None = draw
+        if current_film():  # which shows only figures
+            super().__init__(text="")
+            return
         figure, png = Figure(figsize=(4.8, 4.2), layout="tight"), io.BytesIO()
         try:
             draw(figure.subplots())
+            make_plain(figure.axes)
             figure.savefig(png, format="png", dpi=150, facecolor="white")
             super().__init__(image_frame("png", png.getvalue()))
         except Exception as error:  # the rest of the view is still of use
             self.draw = None
-            within_draw = traceback.extract_tb(error.__traceback__)[1:2]
-            lines = [*traceback.format_list(within_draw), *traceback.format_exception_only(error)]
-            super().__init__(text="".join(lines))
+            super().__init__(_failure(error, depth=1))
+
+
+def _failure(error: Exception, depth: int) -> Frame:
+    """An error as a picture, with the line of the user's that lies `depth` calls down."""
+    within_draw = traceback.extract_tb(error.__traceback__)[depth : depth + 1]
+    lines = [*traceback.format_list(within_draw), *traceback.format_exception_only(error)]
+    return {"text": "".join(lines)}
 
 
 def picture_of(picture: Any) -> Frame | None:
@@ -118,18 +130,18 @@ def columns_for(plots: int, *, beside_picture: bool) -> int:
 
 def panel_figure(frame: Frame, unit: str) -> Figure:
     """The picture beside the curves."""
-    picture, plots, columns = frame["picture"], frame["curves"], frame["columns"]
-    draw = getattr(picture, "draw", None)
-    with matplotlib.rc_context(STYLE):
-        words = f"{frame['sentence']} {frame['note']}".strip()
-        figure = new_figure(10 if plots else 6, 4.6, words)
-        halves: Any = figure.subfigures(1, 2) if picture and plots else (figure, figure)
-        left, right = halves
-        for place, plot in enumerate(plots, 1):
-            axes = right.add_subplot(math.ceil(len(plots) / columns), columns, place)
-            draw_plot(axes, plot["x"], plot, frame["step"], unit or "step")
-        if picture and not draw:
-            draw_picture(left.subplots(), picture)
-    if draw:  # in the user's own style
-        draw(left.subplots())
-    return figure
+    picture, plots = frame["picture"], frame["curves"]
+    slide = Slide(frame["sentence"], place_words(unit, frame["step"]))
+    left = right = slide.footnote(slide.body, frame["note"])
+    if picture and plots:
+        left, right = left.columns(1, 1)
+    for box, plot in zip(right.grid(len(plots), frame["columns"]), plots, strict=True):
+        draw_plot(slide, box, plot["x"], plot, frame["step"], unit or "step")
+    if isinstance(picture, Drawing) and picture.draw:
+        try:
+            draw_own(slide, left, picture.draw)
+        except Exception as error:  # as on screen, the rest is still of use
+            draw_picture(slide, left, _failure(error, depth=2))
+    elif picture:
+        draw_picture(slide, left, picture)
+    return slide.page

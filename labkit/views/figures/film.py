@@ -1,0 +1,49 @@
+"""What the figures of one animation remember of one another."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Film:
+    """The ranges that its axes have needed so far, and its plots as they were last drawn."""
+
+    dpi: float
+    ranges: dict[Hashable, tuple[float, float]] = field(default_factory=dict)
+    plots: dict[Hashable, Any] = field(default_factory=dict)
+
+
+_film: ContextVar[Film | None] = ContextVar("film", default=None)
+
+
+@contextmanager
+def filming(dpi: float) -> Iterator[None]:
+    """The figures that are made meanwhile are frames of one film."""
+    token = _film.set(Film(dpi))
+    try:
+        yield
+    finally:
+        _film.reset(token)
+
+
+def current_film() -> Film | None:
+    """The film that is being made, if one is."""
+    return _film.get()
+
+
+def steady(name: Hashable, low: float, high: float) -> tuple[float, float]:
+    """A range. In a film it takes in all the earlier ones of that name, so that axes hold still."""
+    film = current_film()
+    if film is None:
+        return low, high
+    least, most = film.ranges.get(name, (low, high))
+    film.ranges[name] = min(low, least), max(high, most)
+    return film.ranges[name]
+
+
+def steady_size(name: Hashable, size: float) -> float:
+    """A size. In a film it is the largest of that name so far."""
+    return steady(name, 0, size)[1]
