@@ -5,6 +5,7 @@ import time
 import warnings
 from abc import abstractmethod
 from bisect import bisect_right
+from itertools import pairwise
 from random import Random
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -16,6 +17,7 @@ from labkit.core.memory import Array
 from labkit.core.run import Run, as_columns, from_columns
 from labkit.modelcheck.environment import Environment
 from labkit.modelcheck.heuristics import Heuristic
+from labkit.modelcheck.keyframes import Keyframes
 from labkit.modelcheck.settings import LearnerSettings
 from labkit.search.best_first.systems import Observation, TransitionSystem
 
@@ -46,12 +48,16 @@ class Learner(Run[SettingsT, Episode], Generic[SettingsT, HeuristicT]):
     def __init__(self, model: TransitionSystem, **settings: Any) -> None:
         super().__init__(settings)
         self.model = model
-        self._episodes: list[Episode] = []
-        self._snapshots: list[tuple[int, list[float]]] = [(0, [])]
-        self.begin(model)
-        self._environment.expand(self._environment.start)
+        self._keyframes = Keyframes()
+        self._start_afresh()
         if self._environment.start.is_terminal:
             raise InputError(f"The initial state of {brief(model)} is a goal or has no move.")
+
+    def _start_afresh(self) -> None:
+        self._episodes: list[Episode] = []
+        self._snapshots: list[tuple[int, list[float]]] = [(0, [])]
+        self.begin(self.model)
+        self._environment.expand(self._environment.start)
 
     @abstractmethod
     def begin(self, model: Any) -> None:
@@ -146,15 +152,46 @@ class Learner(Run[SettingsT, Episode], Generic[SettingsT, HeuristicT]):
         return self
 
     def work(self, limit: int) -> None:
-        settings, deadline = self.settings, time.monotonic() + _CHUNK
+        settings, began = self.settings, time.monotonic()
         for step in range(self.steps + 1, self.steps + 1 + limit):
             epsilon = settings.epsilon(step - 1)
             rewards, success, loss = self.play(epsilon, Random(settings.seed << 40 | step - 1))
             self._episodes.append(Episode(step, success, len(rewards), sum(rewards), epsilon, loss))
             if step > 1.1 * self._snapshots[-1][0]:
                 self._snapshots.append((step, self._values()))
-            if time.monotonic() > deadline:
+            if time.monotonic() > began + _CHUNK:
                 break
+        self._keyframes.offer(self.steps, self.dump, seconds=time.monotonic() - began)
+
+    def snapshot(self) -> Saved:
+        """All that a fork needs of the run, its keyframes too."""
+        with self.lock:
+            saved = super().snapshot()
+            saved.shared = self._keyframes.up_to(self.steps)
+            return saved
+
+    def forget_after(self, step: int) -> None:
+        """Play the episodes from the last keyframe up to `step` again."""
+        keyframes, past = self._keyframes.up_to(step), self._episodes[:step]
+        start, saved = keyframes.latest()
+        forks = [change.step for change in self.changes if start < change.step < step]
+        stretches = [(self.settings_after(a), b) for a, b in pairwise([start, *forks, step])]
+        self._settings = self.settings_after(start - 1)
+        if saved is None:
+            self._start_afresh()
+        else:
+            self.restore(saved, self.code())
+        self._keyframes = keyframes
+        for settings, end in stretches:
+            self._settings = settings
+            self.retune()
+            while self.steps < end:
+                self.work(end - self.steps)
+        if repr(self._episodes[start:]) != repr(past[start:]):  # NaN equals NaN
+            raise InputError(
+                f"This {type(self).__name__} cannot go back, since its episodes came out "
+                "differently the second time. The model must give the same answers each time."
+            )
 
     def record_of(self, step: int) -> Episode:
         return self._episodes[step - 1]
@@ -186,6 +223,7 @@ class Learner(Run[SettingsT, Episode], Generic[SettingsT, HeuristicT]):
             raise InputError(f"it was trained on another model than {brief(self.model)}.")
         self._episodes = from_columns(Episode, saved.group("episodes"))
         self._snapshots = [(step, values) for step, values in saved.json("snapshots")]
+        self._keyframes = saved.shared or Keyframes()
 
 
 class Correlation(NamedTuple):

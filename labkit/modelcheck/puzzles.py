@@ -76,8 +76,8 @@ class Maze:
             for row, column in sorted(cells):
                 picture.box(column + 0.04, row + 0.04, 0.92, 0.92, colour)
         for (r1, c1), (r2, c2) in pairwise(path):
-            picture.line(c1 + 0.5, r1 + 0.5, c2 + 0.5, r2 + 0.5, "player1", 0.2)
-        picture.disc(path[-1][1] + 0.5, path[-1][0] + 0.5, 0.35, "player1")
+            picture.line(c1 + 0.5, r1 + 0.5, c2 + 0.5, r2 + 0.5, "#ffe866", 0.3)
+        picture.disc(path[-1][1] + 0.5, path[-1][0] + 0.5, 0.35, "#ffe866")
         for (row, column), letter in ((self._start, "S"), (self._goal, "G")):
             picture.text(column + 0.5, row + 0.5, letter, size=0.9)
         return picture

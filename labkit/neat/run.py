@@ -20,6 +20,7 @@ from labkit.neat.engine.room import first_population, with_room
 from labkit.neat.engine.runtime import compiled
 from labkit.neat.engine.setup import Setup
 from labkit.neat.history.ancestry import Ancestor, ancestry
+from labkit.neat.history.keyframes import Keyframe, Keyframes
 from labkit.neat.history.lineage import Lineage
 from labkit.neat.history.records import Champion, Generation, Records, best_first
 from labkit.neat.network import Network
@@ -62,6 +63,7 @@ class NEAT(Run[NEATSettings, Generation]):
         self._setup = Setup.of(self._problem, self.settings)
         self._records = Records(min(self.settings.max_species, self.settings.population))
         self._lineage = Lineage(self.settings.population)
+        self._keyframes = Keyframes()
         self._work: Work[None] | None = None
         self._asked: Candidates | None = None
         self.retune()
@@ -188,7 +190,7 @@ class NEAT(Run[NEATSettings, Generation]):
 
     def _generation(self, asked: Candidates | None = None, told: Array | None = None) -> Work[None]:
         """One step. Only its last lines change the run, so an error or a stop leaves it whole."""
-        problem, old, keys = self._problem, self._population, self._keys()
+        problem, old, keys, began = self._problem, self._population, self._keys(), time.monotonic()
         rescore_key = keys[2] if told is None else None  # the user's word is final
         if told is None and problem.kernel is None:
             asked = self._candidates(old)
@@ -210,6 +212,8 @@ class NEAT(Run[NEATSettings, Generation]):
         self._records.add(outcome, fitness, setup.spec.outputs, champion)
         self._lineage.add(old.genomes, outcome, fitness)
         self._population, self._work, self._asked = new, None, None
+        if problem.can_score:
+            self._keyframes.offer(Keyframe(self.steps, new, self._lineage), began=began)
 
     def _next_champion(self, outcome: Any, fitness: Array, key: Any) -> Work[Champion]:
         """The champion after this generation. With a `key`, a lucky score must be earned again."""
@@ -232,6 +236,30 @@ class NEAT(Run[NEATSettings, Generation]):
     def _only(self, indices: Array) -> Population:
         return self._population._replace(genomes=self._population.genomes.only(indices))
 
+    def forget_after(self, step: int) -> None:
+        """Evolve the generations from the last keyframe up to `step` again."""
+        if step and not self.can_step:
+            raise InputError("A NEAT that is told its fitness cannot go back; leave out at=.")
+        self._keyframes, self._asked = self._keyframes.up_to(step), None
+        start = self._keyframes.latest or self._first_keyframe()
+        past = [(self.settings_after(at), self.record_of(at + 1)) for at in range(start.step, step)]
+        self._population, self._lineage = start.population, start.lineage.copy()
+        self._records.truncate(start.step)
+        for settings, record in past:
+            self._settings = settings
+            self.retune()
+            finish(self._generation())
+            if repr(self.record_of(self.steps)) != repr(record):  # NaN equals NaN
+                raise InputError(
+                    f"This NEAT cannot go back, since generation {self.steps:,} came out "
+                    "differently the second time. The same network must get the same fitness."
+                )
+
+    def _first_keyframe(self) -> Keyframe:
+        settings = self.settings_after(-1)  # as they were before any fork
+        population = first_population(self._setup, settings, self._problem.known_inputs)
+        return Keyframe(0, population, Lineage(settings.population))
+
     def record_of(self, step: int) -> Generation:
         return self._records.generation(step)
 
@@ -247,6 +275,7 @@ class NEAT(Run[NEATSettings, Generation]):
         saving.dump_population(self._population, saved)
         self._records.dump(saved)
         self._lineage.dump(saved)
+        saved.shared = self._keyframes.up_to(self.steps)
         return saved
 
     def restore(self, saved: Saved, code: dict[str, Any]) -> None:
@@ -256,6 +285,7 @@ class NEAT(Run[NEATSettings, Generation]):
         self._population = saving.restore_population(saved)
         self._records.restore(saved)
         self._lineage.restore(saved)
+        self._keyframes = saved.shared or Keyframes()
         if saved.data["asked"]:
             self._asked = self._candidates(self._population)
 

@@ -77,6 +77,7 @@ class QLearning(Learner[QLearningSettings, ValueTable]):
             for step in steps * passes:
                 update(self._environment.table, *step, self.settings.alpha, self.settings.gamma)
             self.matched = len(steps), len(states) - 1
+            self._keyframes.pin(self.steps, self.dump())
         if len(steps) < len(states) - 1:
             words = "Only {} of the path's {} steps can be taken in this model."
             warnings.warn(words.format(*self.matched), stacklevel=3)
@@ -94,6 +95,13 @@ class QLearning(Learner[QLearningSettings, ValueTable]):
                     steps.append((node, action, wanted))
                     break
         return steps
+
+    def forget_after(self, step: int) -> None:
+        if self.matched and not self._keyframes.has_pins:
+            raise InputError(
+                "A table that was warmed and then saved cannot go back; leave out at=."
+            )
+        super().forget_after(step)
 
     def dump(self) -> Saved:
         saved = super().dump()

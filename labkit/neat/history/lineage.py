@@ -1,5 +1,6 @@
 """The genomes worth keeping: each generation's species' champions, and everyone's ancestors."""
 
+import copy
 from itertools import pairwise
 
 import numpy as np
@@ -61,6 +62,12 @@ class Lineage:
                 break
             needed = self._generations[place]["parent"]
         self._pruned = len(self._generations)
+
+    def copy(self) -> "Lineage":
+        """One that goes its own way. The two share their columns, which never change."""
+        other = copy.copy(self)
+        other._generations = list(self._generations)
+        return other
 
     def genome(self, generation: int, index: int) -> Columns:
         """One genome's part of each column; no columns if it is not kept."""

@@ -60,6 +60,10 @@ class Records:
         self._log.room(1)[0] = (*figures, len(valid), nodes - outputs, links, *champion, *by_slot)
         self._log.keep(1)
 
+    def truncate(self, step: int) -> None:
+        """Forget the generations after `step`."""
+        self._log.truncate(step)
+
     def champion(self, step: int) -> Champion:
         """The champion after `step`."""
         if not step:
