@@ -86,6 +86,33 @@ def test_the_view_has_students_interval_and_opens_runs(tmp_path):
     assert scene.on_pick(2).runs[0].settings.c == 1 and scene.figure()._repr_png_()
 
 
+def test_every_combination_can_be_plotted_told_apart_and_opened(tmp_path):
+    grid = {"arms": [2, 3, 4], "c": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}
+
+    def make(arms, **settings):
+        return Bandit(np.linspace(0.1, 0.9, arms), **settings)
+
+    found = labkit.sweep(make, grid, seeds=2, steps=20, folder=tmp_path, workers=1)
+    scene = show(found).scene
+    frame = scene.frame()
+    lines, table = frame["curves"][0]["lines"], frame["table"]
+    assert len({(each["colour"], each["dashed"]) for each in lines}) == len(lines) == 16
+    assert "Rows 1 to 16 are plotted" in frame["sentence"] and len(table["rows"]) == 18
+    assert [cell["text"] for cell in table["head"]] == ["arms", "c", "mean", "± 95%"]
+    mean = f"{np.mean(found.table['regret'][-2:]):.3g}"
+    assert [cell["text"] for cell in table["rows"][17][:3]] == ["4", "0.6", mean]
+
+    scene.on_pick(table["rows"][17][0]["pick"])
+    frame = scene.frame()
+    _, chosen, _, seed = frame["curves"][0]["lines"]
+    assert chosen["name"] == "arms=4, c=0.6" and chosen["band"] and scene.selected == 17
+    assert seed["pick"] == frame["more"]["rows"][0][1]["pick"]
+    opened = scene.on_pick(seed["pick"]).runs[0].settings
+    assert (opened.c, opened.seed) == (0.6, 1) and scene.figure()._repr_png_()
+    scene.on_pick(chosen["pick"])
+    assert scene.selected is None
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

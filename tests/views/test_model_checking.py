@@ -69,6 +69,16 @@ def test_a_counterexample_says_what_each_rule_changed():
     )
 
 
+def test_a_learners_values_and_their_correlation_are_from_one_episode_which_is_named():
+    one, other = (QLearning(MAZE, seed=seed).run(90) for seed in (1, 2))
+    scene = show(one, other, names=["one", "other"]).scene
+    step = next(each for each in range(60, 90) if one.kept(each) < each)
+    scene.on_seek(step)
+    frame = scene.frame()
+    assert frame["sentence"].startswith(f"After episode {one.kept(step)}, one and other have")
+    assert frame["table"]["title"].endswith(f"after episode {one.kept(step)}")
+
+
 def sentences(view):
     (scene,) = view._scenes
     return [scene.on_seek(step) or scene.frame()["sentence"] for step in range(scene.length + 1)]

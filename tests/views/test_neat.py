@@ -7,6 +7,7 @@ import pytest
 from labkit.neat import NEAT, CartPole, Fitness, FunctionFit, Gym, Substrate
 from labkit.views.neat.curves import curves_frame
 from labkit.views.neat.neat_scene import NEATScene
+from labkit.views.neat.palette import species_colours
 from tests.views.driving import at, attributes, expect, press, scrub
 
 XOR = FunctionFit.xor()
@@ -57,6 +58,45 @@ def test_the_stream_by_hand():
     assert first["band"] == [[1, 0, 0.75], [2, 0, 0.5], [3, 0, 0]] and first["extinct"]
     assert third["band"] == [[2, 1, 1], [3, 0.25, 1]] and third["born"]
     assert not second["born"] and not second["extinct"]
+
+
+@pytest.mark.parametrize("living", [10, 40, 256])
+def test_living_species_never_share_a_colour_and_each_keeps_its_own(living):
+    """Species 1 lives on, while the others come and go."""
+    generations = [dict.fromkeys([1, *range(2 + n, living + 1 + n)], 1) for n in range(0, 90, 3)]
+    colours = species_colours(generations)
+    for sizes in generations:
+        assert (
+            len({colours[each].get("paint", colours[each]["colour"]) for each in sizes}) == living
+        )
+    assert species_colours(generations[:9]).items() <= colours.items()
+
+
+@pytest.mark.slow
+def test_a_link_has_a_lane_clear_of_the_nodes_in_every_column_that_it_skips():
+    graph = NEATScene(NEAT(XOR, add_node=0.5).run(60)).frame()["network"]["graph"]
+    columns = sorted({node["at"][0] for node in graph["nodes"]})
+    assert len(columns) == graph["columns"] > 3
+    for link in graph["links"]:
+        start, _, end, _ = link["ends"]
+        assert [x for x, _ in link["via"]] == [x for x in columns if start < x < end]
+        for x, y in link["via"]:
+            apart = [abs(node["at"][1] - y) for node in graph["nodes"] if node["at"][0] == x]
+            assert min(apart) > 0.5 / graph["tallest"]
+    assert dict(graph["signs"]) == {"th": "tanh", "σ": "sigmoid", "=": "identity"}
+
+
+@pytest.mark.slow
+def test_each_fitness_says_which_episodes_it_is_from():
+    scene = NEATScene(neat := NEAT(CartPole(velocities=False), recurrent=True).run(5))
+    frame, born = scene.frame(), neat.champion.generation
+    assert frame["network"]["origin"] == (
+        f"That is the mean of 50 fresh episodes, in generation {born}."
+    )
+    assert frame["network"]["work"]["title"].startswith("In one new episode, it ")
+    assert "generation 5 scores" in frame["sentence"] and " in 1 episode," in frame["sentence"]
+    scene.select(next(iter(neat.species())))
+    assert scene.frame()["network"]["origin"] == "That is from 1 episode, in generation 5."
 
 
 @pytest.mark.browser

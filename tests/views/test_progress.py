@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from labkit import LabkitError
 from labkit.progress import ProgressSampler, ProgressTrainer
 from labkit.views import scrubber, show
 from tests.toys import sliding
@@ -28,6 +29,41 @@ def test_frames_are_strict_json_and_make_figures():
             scene.on_seek(step)
             json.dumps(scene.frame(), allow_nan=False)
         assert scene.figure()._repr_png_()
+
+
+@pytest.fixture(scope="module")
+def trainer():
+    return ProgressTrainer(EPISODES, text_encoder="words").run(60)
+
+
+@pytest.mark.parametrize(("how", "verb"), [("frozen", "freezes at"), ("rewind", "rewinds from")])
+def test_a_video_turns_at_the_frame_on_screen(how, verb, trainer):
+    scene = scrubber(trainer.model, EPISODES).scene
+    for here in (1, 9, scene.length):
+        scene.on_play_as("forward")
+        scene.on_seek(here)
+        scene.on_play_as(how)
+        frames = [scene.on_seek(s) or scene.frame()["sentence"] for s in (here, scene.length)]
+        assert f"progress at frame {here}," in frames[0] and f"{verb} frame {here}." in frames[0]
+        assert scene.length > here and (f"at frame {here}," in frames[1]) == (how == "frozen")
+    scene.on_seek(0)
+    with pytest.raises(LabkitError, match="nothing to rewind"):
+        scene.on_play_as("rewind")
+
+
+def test_the_trainers_numbers_say_which_update_they_are_from(trainer):
+    scene, history = show(trainer).scene, trainer.history
+    scene.on_seek(55)
+    frame, error, held = (
+        scene.frame(),
+        history["error"][35:55].mean(),
+        history["held_out_error"][49],
+    )
+    assert frame["sentence"] == (
+        f"Over updates 36 to 55, progress was off by {error:.3f} on its training clips. "
+        f"After update 50, it was off by {held:.3f} on held-out clips."
+    )
+    assert frame["table"]["title"] == "Held-out episodes, after update 60 (not 55)"
 
 
 @pytest.mark.browser

@@ -10,8 +10,9 @@ from labkit.modelcheck.maude.observations import describe
 from labkit.modelcheck.ranking.heuristic import PatternCounts
 from labkit.search.best_first.systems import Observation
 from labkit.views.choosing import shows
-from labkit.views.dashboard import LINES, Dashboard, check_names, smoothed
-from labkit.views.scene import Frame, command, fork_marks, setting_slider
+from labkit.views.dashboard import LINES, Dashboard, Forker, check_names, smoothed
+from labkit.views.parts import counted
+from labkit.views.scene import Frame, command, fork_marks
 
 _ROWS = 200
 _NAMES = {"q_learning": "table", "dqn": "DQN"}
@@ -31,36 +32,55 @@ class LearningScene(Dashboard):
     ) -> None:
         self._originals = self._learners = list(learners)
         self._names = check_names(names, [_NAMES[each.kind] for each in learners])
+        self._forker = Forker(learners[0])
 
     @property
     def runs(self) -> list[Run[Any, Any]]:
         """The learners, or their forks."""
         return list(self._learners)
 
-    @command(pauses=True)
+    @command()
     def on_fork(self, name: str, value: Any) -> None:
-        """Go on from the latest episode, with one setting changed."""
-        self._learners = [each.fork(**{name: value}) for each in self._learners]
+        """Go on from the episode on screen, with one setting changed."""
+        self._learners = self._forker.fork(self._learners, self.step, name, value)
         self.on_seek(self.length)
 
     @command(pauses=True)
     def on_unfork(self) -> None:
         """Go back to the learners that the view was made for."""
-        self._learners, self._cursor = self._originals, None
+        step, self._learners = self.step, self._originals
+        self.on_seek(step)
 
     def frame(self) -> Frame:
         """Curves over all episodes, and the values at this one."""
-        step, first = self.step, self._learners[0]
+        step = self.step
         histories = [each.history for each in self._learners]
         return {
             "step": step,
             "sentence": self._sentence(step, histories[0]),
-            "slider": setting_slider(first.settings, "epsilon_start"),
+            "slider": self._slider(step),
+            "note": self._forker.note,
             "forked": self._learners is not self._originals,
             "marks": fork_marks(self.runs),
             "curves": [self._curve(column, histories) for column in _CURVES],
             "table": self._table(step),
         }
+
+    def _slider(self, step: int) -> Frame:
+        first, *others = self._learners
+        slider = self._forker.slider(first, step, "epsilon_start")
+        slider["tip"] += " A fork goes on as if the chance had decayed from this value."
+        if others:
+            slider["tip"] += f" This is the value of {self._names[0]}, and it is set for all."
+        return slider
+
+    def _when(self, step: int, count: int | None = None) -> str:
+        """The episode of the first `count` learners' values, which are not kept for every one."""
+        steps = [each.kept(min(step, each.steps)) for each in self._learners[:count]]
+        if len(set(steps)) == 1:
+            return f"episode {steps[0]:,}"
+        pairs = zip(steps, self._names, strict=False)
+        return "episode " + " and ".join(f"{own:,} ({name})" for own, name in pairs)
 
     def _sentence(self, step: int, history: dict[str, Any]) -> str:
         first, *others = self._learners
@@ -72,13 +92,16 @@ class LearningScene(Dashboard):
             if math.isnan(rho):
                 return f"Too few observations have a value in both {pair} to compare them."
             return (
-                f"Over {count:,} observations, {pair} have a rank correlation of {rho:.2f} "
-                f"(p = {p_value:.1g}). A search needs only the order of the values."
+                f"After {self._when(step, 2)}, {pair} have a rank correlation of {rho:.2f} over "
+                f"{count:,} observations (p = {p_value:.1g}). A search needs only their order."
             )
         success, length, epsilon = (history[n][step - 1] for n in ("success", "length", "epsilon"))
         fate = "reached the goal" if success else "ended without the goal"
-        told = f"Episode {step:,} {fate} after {length:,} steps, {epsilon:.0%} of them at random."
-        return " ".join([told, *first.concerns[-1:]]) if step >= 20 else told
+        told = f"Episode {step:,} {fate} after {counted(length, 'step')}, "
+        told += f"each with a {epsilon:.0%} chance of being random."
+        if step >= 20 and step == first.steps:  # the concerns are about all episodes
+            return " ".join([told, *first.concerns[-1:]])
+        return told
 
     def _curve(self, column: str, histories: list[dict[str, Any]]) -> Frame:
         lines = [
@@ -97,9 +120,10 @@ class LearningScene(Dashboard):
         steps = [each.kept(min(step, each.steps)) for each in self._learners]
         columns = [each.values(own) for each, own in zip(self._learners, steps, strict=True)]
         met = dict.fromkeys(seen for column in columns for seen in column)
-        when = " and ".join(dict.fromkeys(f"{each:,}" for each in steps))
         ranked = sorted(met, key=lambda seen: -columns[0].get(seen, 0))
         note = "Near 1, the goal is a step away. A goal's own observation has 0."
+        if steps[0] < min(step, self._learners[0].steps):
+            note += " Values are kept only for some of the past episodes."
         if len(met) > _ROWS:
             note += f" The best {_ROWS} of {len(met):,}."
 
@@ -109,7 +133,7 @@ class LearningScene(Dashboard):
             return {"text": f"{value:z.3f}", "share": round(min(max(value, 0), 1), 2)}
 
         return {
-            "title": f"The value V of each observation, after episode {when}",
+            "title": f"The value V of each observation, after {self._when(step)}",
             "head": [{"text": "features that hold"}, *({"text": name} for name in self._names)],
             "rows": [
                 [{"text": self._describe(seen)}, *(cell(column.get(seen)) for column in columns)]

@@ -1,5 +1,6 @@
 """A `RankLearner`: a small instance's distances, the weights, and how they do as instances grow."""
 
+import math
 from collections import defaultdict
 from functools import cached_property
 from itertools import pairwise
@@ -19,6 +20,7 @@ from labkit.views.scene import Frame, command
 _MOST_STATES = 120  # in the graph that is drawn, unless even the smallest has more
 _TALLEST = 24  # states in one of its columns
 _WIDTH, _HEIGHT = 26.0, 8.0
+_LABEL = 2.2  # the width that a column's label needs
 
 
 @shows(RankLearner)
@@ -103,14 +105,15 @@ class RankScene(Dashboard):
             column = columns[graph.distance.get(state, beyond)]
             if len(column) < _TALLEST or state in line:
                 column.append(state)
-        gap, picture, at = _WIDTH / (max(columns) + 1), Picture(_WIDTH, _HEIGHT + 1), {}
+        gap, picture, at = (_WIDTH - _LABEL) / max(*columns, 1), Picture(_WIDTH, _HEIGHT + 1.2), {}
         for distance, states in columns.items():
-            x, rise = _WIDTH - (distance + 0.5) * gap, min(1.0, _HEIGHT / len(states))
+            x, rise = _WIDTH - _LABEL / 2 - distance * gap, min(1.0, _HEIGHT / len(states))
             for row, state in enumerate(states):
                 at[state] = x, _HEIGHT / 2 + (row - (len(states) - 1) / 2) * rise
-            if distance == beyond or distance % (1 + int(1.2 / gap)) == 0:
+            is_by_far = beyond in columns and (beyond - distance) * gap < _LABEL
+            if distance == beyond or (distance % math.ceil(_LABEL / gap) == 0 and not is_by_far):
                 label = "far" if distance == beyond else str(distance or "goal")
-                picture.text(x, _HEIGHT + 0.55, label, size=0.75)
+                picture.text(x, _HEIGHT + 0.6, label, size=0.9)
         for state, reached in graph.successors.items():
             for each in reached:
                 is_closer = graph.distance.get(each, beyond) < graph.distance.get(state, beyond)

@@ -6,15 +6,10 @@ from typing import Any
 import numpy as np
 
 from labkit.core.memory import Array
+from labkit.views.neat.palette import Colours, species_colours
 from labkit.views.scene import Frame
 
 _POINTS = 160
-SPECIES_COLOURS = 9  # --lk-species0 and so on
-
-
-def species_colour(species: int) -> str:
-    """A colour that a species keeps."""
-    return f"species{species % SPECIES_COLOURS}"
 
 
 def _finite(values: Any) -> list[float | None]:
@@ -30,7 +25,7 @@ def _range(best: Array, floor: Array) -> tuple[float, float]:
     return min(least, max(float(floor.min()), least - room)), high
 
 
-def curves_frame(history: dict[str, Array]) -> Frame:
+def curves_frame(history: dict[str, Array], colours: Colours | None = None) -> Frame:
     """At up to 160 generations, spread evenly."""
     count = len(history["step"])
     rows = np.unique(np.linspace(0, count - 1, _POINTS if count else 0).round().astype(int))
@@ -49,15 +44,17 @@ def curves_frame(history: dict[str, Array]) -> Frame:
         {"name": "hidden", "colour": "line1", "y": _finite(at["hidden_nodes"])},
     ]
     span = [low, high if high > low else low + 1]
+    colours = colours or species_colours(history["species_sizes"])
+    title = "Fitness (cut off below)" if (mean < low).any() else "Fitness, and its spread"
     return {
         "x": at["step"].tolist() or [0],
-        "fitness": {"title": "Fitness, and its spread", "lines": fitness, "range": span},
+        "fitness": {"title": title, "lines": fitness, "range": span},
         "size": {"title": "Mean network size", "lines": sizes},
-        "stream": _stream(at["step"].tolist(), at["species_sizes"].tolist()),
+        "stream": _stream(at["step"].tolist(), at["species_sizes"].tolist(), colours),
     }
 
 
-def _stream(steps: list[int], sizes: list[dict[int, int]]) -> list[Frame]:
+def _stream(steps: list[int], sizes: list[dict[int, int]], colours: Colours) -> list[Frame]:
     """For each species, [generation, bottom, top] as shares; the oldest is lowest."""
     bands: dict[int, list[list[float]]] = {}
     for step, before, now, after in zip(steps, [{}, *sizes], sizes, [*sizes[1:], {}], strict=False):
@@ -70,7 +67,7 @@ def _stream(steps: list[int], sizes: list[dict[int, int]]) -> list[Frame]:
     return [
         {
             "id": species,
-            "colour": species_colour(species),
+            **colours[species],
             "band": band,
             "born": species not in sizes[0],
             "extinct": species not in sizes[-1],

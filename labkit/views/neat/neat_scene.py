@@ -10,16 +10,20 @@ from labkit.core.run import Run
 from labkit.neat import NEAT, Gym, Gymnax, Network
 from labkit.neat.history.ancestry import Ancestor
 from labkit.neat.history.records import Generation
+from labkit.neat.problems.episodes import Control
 from labkit.views.choosing import shows
-from labkit.views.neat.curves import curves_frame, species_colour
+from labkit.views.dashboard import Forker
+from labkit.views.neat.curves import curves_frame
 from labkit.views.neat.network_at_work import at_work
 from labkit.views.neat.network_parts import graph_frame
+from labkit.views.neat.palette import species_colours
 from labkit.views.parts import counted
-from labkit.views.scene import Frame, Scene, command, fork_marks, setting_slider
+from labkit.views.scene import Frame, Scene, command, fork_marks
 
 if TYPE_CHECKING:
     from labkit.views.figures import Figure
 
+_CHAMPION = "The champion so far"
 _SLIDERS = [name for name, each in NEAT.Settings.described().items() if each.slider]
 
 
@@ -41,6 +45,8 @@ class NEATScene(Scene):
 
     def __init__(self, neat: NEAT) -> None:
         self._original = self._neat = neat
+        self._forker = Forker(neat)
+        self._colours: dict[int, Frame] = {}  # by species
         self._species: int | None = None
         self._ancestor: int | None = None  # its place in the line
         self._shows_line = self._shows_substrate = False
@@ -90,25 +96,28 @@ class NEATScene(Scene):
         """Under HyperNEAT, switch between the genome and the network that it draws."""
         self._shows_substrate = not self._shows_substrate
 
-    @command(pauses=True)
+    @command()
     def on_fork(self, name: str, value: Any) -> None:
-        """Go on from the latest generation, in a copy with one rate changed."""
-        self._neat = self._neat.fork(**{name: value})
+        """Go on from the generation on screen, in a copy with one rate changed."""
+        (self._neat,) = self._forker.fork([self._neat], self.step, name, value)
+        self._line = self._work = None
         self.on_seek(self.length)
 
     @command(pauses=True)
     def on_unfork(self) -> None:
         """Go back to the run that the view was made for."""
-        self._neat, self._line, self._work = self._original, None, None
-        self.on_seek(self.step)
+        step, self._neat, self._line, self._work = self.step, self._original, None, None
+        self.on_seek(step)
 
     def frame(self) -> Frame:
         """Everything on screen."""
         neat = self._neat
         with neat.lock:
-            step, settings = self.step, neat.settings
+            step = self.step
             if self._curves is None or self._curves[0] != (neat, neat.steps):
-                self._curves = (neat, neat.steps), curves_frame(neat.history)
+                history = neat.history
+                self._colours = species_colours(history["species_sizes"])
+                self._curves = (neat, neat.steps), curves_frame(history, self._colours)
             record, leaders = (neat.record(step), neat.species(step)) if step else (None, {})
             title, network = self._chosen(step, leaders)
             line = self._ancestors(network) if network and self._shows_line else None
@@ -117,26 +126,35 @@ class NEATScene(Scene):
         ancestor = line[place] if line and place is not None else None
         if ancestor:
             network = ancestor.network
-            title, sentence = f"An ancestor from generation {network.generation}", _birth(ancestor)
+            title, sentence = "An ancestor", _birth(ancestor)
+        sliders = [self._forker.slider(neat, step, name) for name in _SLIDERS if neat.can_step]
         return {
             "step": step,
             "sentence": sentence,
             "marks": fork_marks(self.runs),
-            "sliders": [setting_slider(settings, name) for name in _SLIDERS if self.can_grow],
+            "sliders": sliders,
+            "note": self._forker.note,
             "forked": neat is not self._original,
             "curves": self._curves[1],
-            "species": [_species_row(record, *each) for each in leaders.items()] if record else [],
+            "species": self._species_rows(record, leaders) if record else [],
             "chosen": self._species if self._species in leaders else None,
             "line": line and [_line_row(each) for each in line],
             "ancestor": place,
             "network": network and self._network_frame(title, network, ancestor),
         }
 
+    def _species_rows(self, record: Generation, leaders: dict[int, Network]) -> list[Frame]:
+        return [
+            {"id": species, "size": record.species_sizes[species], "best": _score(best.fitness)}
+            | self._colours[species]
+            for species, best in leaders.items()
+        ]
+
     def _chosen(self, step: int, leaders: dict[int, Network]) -> tuple[str, Network | None]:
         if self._species in leaders:
             return f"The best of species {self._species}", leaders[self._species]
         try:
-            return "The champion so far", self._neat.champion_after(step)
+            return _CHAMPION, self._neat.champion_after(step)
         except InputError:
             return "", None
 
@@ -157,6 +175,7 @@ class NEATScene(Scene):
         genome = network if self._shows_substrate else network.cppn or network
         return {
             "title": f"{title}: fitness {_score(network.fitness)}",
+            "origin": _origin(network, is_champion=title == _CHAMPION),
             "graph": graph_frame(genome, None if genome.cppn else ancestor),
             "other": network.cppn and ("Show the CPPN" if genome.cppn else "Show the substrate"),
             "work": work,
@@ -166,7 +185,9 @@ class NEATScene(Scene):
         if now is None:
             advice = " Step once, or press Play." if self.can_grow else ""
             return f"No generation has been scored yet.{advice}"
-        words = f"The best of this generation scores {_score(now.best_fitness)}"
+        words = f"The best of generation {now.step:,} scores {_score(now.best_fitness)}"
+        if isinstance(problem := self._neat.problem, Control):
+            words += f" in {_episodes(problem.kernel, 'episode')}"
         words += f", and the mean is {_score(now.mean_fitness)}." if now.valid else "."
         if before and now.champion_fitness > before.champion_fitness:
             words += " There is a new champion."
@@ -189,14 +210,28 @@ class NEATScene(Scene):
 
 def _birth(ancestor: Ancestor) -> str:
     if ancestor.network.generation == 1:
-        return "It is of the first generation: all its weights were drawn at random."
+        return "This ancestor is of the first generation: all its weights were drawn at random."
     origin = "a crossing and mutation" if ancestor.crossed else "mutation"
-    return f"From its fitter parent, by {origin}: {'; '.join(ancestor.changes)}."
+    born, changes = ancestor.network.generation, "; ".join(ancestor.changes)
+    return f"Born in generation {born:,} from its fitter parent, by {origin}: {changes}."
 
 
-def _species_row(record: Generation, species: int, best: Network) -> Frame:
-    size, colour = record.species_sizes[species], species_colour(species)
-    return {"id": species, "colour": colour, "size": size, "best": _score(best.fitness)}
+def _origin(network: Network, *, is_champion: bool) -> str:
+    """When a network's fitness was measured, and on what."""
+    problem, when = network.problem, f"in generation {network.generation:,}"
+    if not isinstance(problem, Control):
+        return f"Scored {when}."
+    kernel = problem.rescore_kernel if is_champion else problem.kernel
+    episodes = _episodes(kernel, "fresh episode" if is_champion else "episode")
+    if getattr(kernel, "episodes", None) == 1:
+        return f"That is from {episodes}, {when}."
+    return f"That is the mean of {episodes}, {when}."
+
+
+def _episodes(kernel: Any, noun: str) -> str:
+    """How many a score is the mean of. A problem that is played in Python has no kernel to ask."""
+    count = getattr(kernel, "episodes", None)
+    return counted(count, noun) if count else f"its {noun}s"
 
 
 def _line_row(ancestor: Ancestor) -> Frame:

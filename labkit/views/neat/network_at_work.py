@@ -104,7 +104,7 @@ def _cart(network: Network, problem: CartPole) -> Frame:
     shown = states[::2] if len(states) > 100 else states
     cart = {"position": _numbers(shown[:, 0]), "angle": _numbers(np.degrees(shown[:, 2]))}
     cart |= {"seconds": len(states) / 50, "track": TRACK, "pole": 2 * HALF_POLE}
-    return {"title": f"It {verb} {counted(len(states), 'step')}", "cart": cart}
+    return {"title": f"In one new episode, it {verb} {counted(len(states), 'step')}", "cart": cart}
 
 
 def _episode(network: Network, problem: Any) -> Frame:
@@ -119,7 +119,10 @@ def _episode(network: Network, problem: Any) -> Frame:
                 film[-1].thumbnail((_FILM_WIDTH, _FILM_WIDTH))
             except Exception:  # its renderer is not installed, or has no display
                 can_render = False
-    title = f"It gets {total:.4g} in {counted(len(seen), 'step')}".replace("-", "−")
+    gain = f"{total:.4g}".replace("-", "−")
+    title = f"In one new episode, it gets {gain} in {counted(len(seen), 'step')}"
+    if len(seen) == _FILM_STEPS:
+        title = f"In one new episode, it gets {gain} in the first {_FILM_STEPS} steps"
     if film:
         gif = io.BytesIO()
         film[0].save(gif, "gif", save_all=True, append_images=film[1:], duration=60, loop=0)

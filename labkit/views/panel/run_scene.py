@@ -10,7 +10,8 @@ from labkit.core.memory import Array
 from labkit.core.run import Run
 from labkit.search.trace import trace_of
 from labkit.views.choosing import shows
-from labkit.views.scene import Frame, Scene, command, setting_slider
+from labkit.views.dashboard import Forker
+from labkit.views.scene import Frame, Scene, command
 from labkit.views.search.tree_scene import TreeScene
 
 if TYPE_CHECKING:
@@ -33,16 +34,17 @@ class RunScene(Scene):
         self._history = lru_cache(maxsize=2)(_history)  # the original's and the fork's
         self._drawn: tuple[tuple[Any, ...], Any] = (), None  # a moment, and its picture
         self._picture_note = ""
+        self._forker = Forker(run)
 
     @property
     def runs(self) -> list[Run[Any, Any]]:
         """The run, or its fork."""
         return [self.run]
 
-    @command(pauses=True)
+    @command()
     def on_fork(self, name: str, value: Any) -> None:
         """Go on from the step on screen, in a copy with one setting changed."""
-        self.run = self.run.fork(at=self.step, **{name: value})
+        (self.run,) = self._forker.fork([self.run], self.step, name, value)
         self.on_seek(self.length)
 
     @command(pauses=True)
@@ -108,7 +110,7 @@ class RunScene(Scene):
         """One for each setting that has `slider=` and that a fork can change."""
         settings = self.run.settings_after(self.step)
         return [
-            setting_slider(settings, name)
+            self._forker.slider(self.run, self.step, name)
             for name, each in settings.described().items()
             if each.slider
             and name not in settings.structural()
@@ -126,12 +128,17 @@ class RunScene(Scene):
             )
             left_out = list(self._measures(self.run))[_MOST_CURVES:]
         notes = [self._picture_note, frame["note"]]
+        if any(each.get("forks") for each in frame["sliders"]):
+            notes.append(self._forker.note)
         if left_out:
             notes.append(f"Not plotted: {', '.join(left_out)}.")
         for line in (line for plot in frame["curves"] for line in plot["lines"]):
             if line["name"] == "original":
                 line |= {"colour": "muted", "dashed": True, "band": None}
-        return frame | {"note": " ".join(notes).strip(), "forked": self.run is not self._original}
+        return frame | {
+            "note": " ".join(filter(None, notes)),
+            "forked": self.run is not self._original,
+        }
 
     def figure(self) -> "Figure":
         """The picture and the curves in matplotlib."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from labkit.core.memory import Array
 from labkit.core.run import Run
 from labkit.progress.evaluation import Evaluation
 from labkit.views.choosing import shows
@@ -28,6 +29,7 @@ _MEASURES = {
     "confusion": ("right less wrong instruction", "1"),
 }
 _WORST = 8
+_RECENT = 20  # updates, whose mean error the sentence gives
 
 
 def _measures(evaluation: Evaluation | None, title: str) -> Frame:
@@ -70,7 +72,8 @@ class TrainerScene(Dashboard):
 
     def frame(self) -> Frame:
         """The curves and the measures."""
-        trainer, history, step = self._trainer, self._trainer.history, self.step
+        with self._trainer.lock:
+            trainer, history, step = self._trainer, self._trainer.history, self.step
         count, (judged, _) = len(history["step"]), self._judged or (-1, None)
         is_due = count > judged + 300 or judged < 0 or (count > judged and not self.moving)
         if is_due and trainer.can_step and trainer.held_out:
@@ -90,10 +93,13 @@ class TrainerScene(Dashboard):
         if self._judged:
             judged, evaluation = self._judged
             table = _measures(evaluation, f"Held-out episodes, after update {judged:,}")
+            if judged != step:
+                table["title"] += f" (not {step:,})"
+                table["note"] += " Only the latest model is kept."
             table["rows"].append([{"text": "Where does it go wrong? →", "pick": "all"}])
         return {
             "step": step,
-            "sentence": _sentence(step, errors),
+            "sentence": _sentence(step, history),
             "marks": fork_marks(self.runs),
             "curves": [
                 {"title": title, "x": [0, count], "lines": lines, "keys": True}
@@ -103,17 +109,20 @@ class TrainerScene(Dashboard):
         }
 
 
-def _sentence(step: int, errors: list[Frame]) -> str:
-    own, held = (
-        [y for x, y in zip(e["x"], e["y"], strict=True) if x <= step and y is not None]
-        for e in errors
-    )
-    if not own and step < 20:
+def _sentence(step: int, history: dict[str, Array]) -> str:
+    if not step:
         return "Nothing has been learned yet. Press Play."
-    if not own:
-        return "No clip so far had a known progress."
-    rest = f", and by {held[-1]:.3f} on held-out clips of all four kinds" if held else ""
-    return f"After {step:,} updates, progress is off by {own[-1]:.3f} on its training clips{rest}."
+    first = max(step - _RECENT, 0) + 1
+    own = history["error"][first - 1 : step]
+    updates = f"updates {first:,} to {step:,}" if step > 1 else "update 1"
+    if not np.isfinite(own).any():
+        return f"No clip of {updates} had a known progress."
+    words = f"Over {updates}, progress was off by {np.nanmean(own):.3f} on its training clips."
+    checks = np.flatnonzero(np.isfinite(history["held_out_error"][:step]))
+    if not checks.size:
+        return words
+    held, when = history["held_out_error"][checks[-1]], checks[-1] + 1
+    return f"{words} After update {when:,}, it was off by {held:.3f} on held-out clips."
 
 
 @shows(Evaluation)

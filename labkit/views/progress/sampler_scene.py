@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from labkit.views.figures import Figure
 
 _STRIP, _SHOWN, _TRIAL = 10, 16, 4_000  # stills of an episode and of a clip; clips for the mix
+_EFFECT = "Forks the sampler, and draws all its clips anew. The original stays as it is."
 _WORDS = {
     "forward": "It goes from frame {first} to {last}, so progress rises.",
     "reverse": "It goes back from frame {first} to {last}: time passing is no progress.",
@@ -44,7 +45,7 @@ class SamplerScene(Scene):
         """The last clip on the timeline."""
         return min(len(self._sampler), 500) - 1
 
-    @command(pauses=True)
+    @command()
     def on_fork(self, name: str, value: float) -> None:
         """Change one strategy's weight."""
         with warnings.catch_warnings(action="ignore"):  # the mix shows what cannot apply
@@ -84,7 +85,7 @@ class SamplerScene(Scene):
     def _slider(self, strategy: str) -> Frame:
         settings = self._sampler.settings
         about: Any = settings.described()["weights"]
-        tip = {"tip": about.description}
+        tip = {"tip": about.description, "effect": _EFFECT}
         return slider(strategy, settings.weights[strategy], *about.slider) | tip
 
     def figure(self) -> "Figure":

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from labkit.views.figures import Figure
 
 _MOST_FRAMES = 200
+_TURNS = {
+    "rewind": " The video rewinds from frame {}.",
+    "frozen": " The video freezes at frame {}.",
+    "reverse": " The video runs backwards from frame {}.",
+}
 
 
 class ScrubberScene(Scene):
@@ -66,10 +71,13 @@ class ScrubberScene(Scene):
         if how not in PLAYS:
             raise InputError(f"There is no play {brief(how)}. {suggest(str(how), PLAYS)}")
         if turn == -1:
-            here = int(self._frames[self.step])
-            end = len(self._rows) - 1 if how == "frozen" else len(self._rows)
-            turn = here if 1 < here < end else None
-        self._how, self._frames, self._cursor = how, play(how, len(self._rows), turn), None
+            turn = int(self._frames[self.step])
+        frames = play(how, len(self._rows), turn)
+        if how == "rewind" and turn == 0:
+            raise InputError("There is nothing to rewind at the first frame. Go forward first.")
+        if how == "frozen" and turn is not None:  # also the last frame is held for a while
+            frames = play(how, max(len(self._rows), turn + 2 + len(self._rows) // 4), turn)
+        self._how, self._frames, self._cursor = how, frames, None
         self.on_task(self._task)
 
     @command()
@@ -98,9 +106,10 @@ class ScrubberScene(Scene):
             lines.append(line)
         span = [min(0.0, float(progress.min())), max(1.0, float(progress.max()))]
         seen = "" if is_own else f" The video is of “{episode.task}”."
+        turned = _TURNS.get(self._how, "").format(self._kept[self._frames.max()])
         return {
             "sentence": f"Asked to “{self._task}”, the model sees {progress[step]:.0%} progress at "
-            f"frame {index}, and a {success[step]:.0%} chance that it is done.{seen}",
+            f"frame {index}, and a {success[step]:.0%} chance that it is done.{turned}{seen}",
             "image": stills(episode, [index], 320)[0],
             "episodes": [
                 f"{e.name or f'{i}: {e.task}'} ({e.quality})" for i, e in enumerate(self._episodes)
@@ -109,6 +118,7 @@ class ScrubberScene(Scene):
             "tasks": tasks,
             "task": self._task,
             "how": self._how,
+            "can_rewind": bool(self._frames[step]),
             "x": np.arange(len(progress)).tolist(),
             "curve": {
                 "title": "What the model says, from the frames so far",
@@ -116,6 +126,7 @@ class ScrubberScene(Scene):
                 "keys": True,
                 "percent": True,
                 "range": span,
+                "counts": "frames played",
             },
         }
 

@@ -11,7 +11,7 @@ from labkit.core.memory import Array
 from labkit.core.run import Run
 from labkit.prover import TheoremSet
 from labkit.views.choosing import shows
-from labkit.views.dashboard import LINES, Dashboard, check_names, differences
+from labkit.views.dashboard import LINES, Dashboard, check_names, differences, line_style
 from labkit.views.prover.proof_scene import ProofScene
 from labkit.views.scene import Frame, command
 
@@ -102,7 +102,7 @@ class TheoremSetScene(Dashboard):
         lines = [
             {
                 "name": name,
-                "colour": LINES[i],
+                **line_style(i, len(costs)),
                 "y": (own <= x[:, None] * (1 + 1e-9)).mean(1).round(4).tolist() if len(own) else [],
             }
             for i, (name, own) in enumerate(zip(self._names, costs, strict=True))

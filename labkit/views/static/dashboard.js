@@ -1,9 +1,9 @@
 // Plots or states, beside a table. A cell with a `pick` is a link.
 
 import { forkSlider, unforkButton } from "./controls.js";
-import { colour, html, key, put } from "./dom.js";
+import { html, put } from "./dom.js";
 import { drawPicture } from "./picture.js";
-import { plots } from "./plot.js";
+import { lineKey, plots } from "./plot.js";
 
 /** @import {Frame, Part, Send} from "./dom.js" */
 
@@ -18,6 +18,9 @@ function statePanel({ title, picture, pieces, note }) {
   return html("div", { class: "lk-main" }, html("b", {}, title), body, below);
 }
 
+/** A text that may break after each underscore, as long names must. @param {string} text */
+const breakable = (text) => text.split(/(?<=_)(?=\w)/).flatMap((part) => [part, html("wbr")]);
+
 /** A titled table, which hides when it has none to draw. @param {Send} send @param {string} kind */
 function sheet(send, kind = "") {
   const title = html("div", { class: "lk-title" });
@@ -29,7 +32,7 @@ function sheet(send, kind = "") {
   /** @param {"th" | "td"} tag @returns {(cell: Frame) => HTMLElement} */
   const cell =
     (tag) =>
-    ({ text, colour: paint, hint, pick, share, good }) =>
+    ({ text, colour, dashed, hint, pick, share, good }) =>
       html(
         tag,
         {
@@ -38,7 +41,7 @@ function sheet(send, kind = "") {
           style: share !== undefined && `--share: ${100 * share}%`,
           onpointerdown: pick !== undefined && (() => send("pick", { pick })),
         },
-        paint ? key(colour(paint), text, "lk-dash") : text,
+        ...(colour ? [lineKey({ colour, dashed }, text)] : breakable(text)),
       );
 
   /** @param {Frame | undefined} table */
@@ -48,6 +51,7 @@ function sheet(send, kind = "") {
     drawn = JSON.stringify(table);
     put(title, table.title);
     put(note, table.note);
+    element.classList.toggle("lk-flowing", Boolean(table.flows));
     const rows = table.rows.map((/** @type {Frame[]} */ row) =>
       html("tr", {}, ...row.map(cell("td"))),
     );
@@ -55,7 +59,27 @@ function sheet(send, kind = "") {
     const head = html("tr", {}, ...table.head.map(cell("th")));
     put(pane, html("table", {}, head, ...rows)).scrollTop = scrolled;
     const here = rows[table.follow];
-    if (here) pane.scrollTop = here.offsetTop - pane.clientHeight / 2;
+    const below = here?.offsetTop - pane.scrollTop;
+    if (below < 40 || below > pane.clientHeight - here?.offsetHeight)
+      pane.scrollTop = here.offsetTop - pane.clientHeight / 2;
+  }
+  return { element, draw };
+}
+
+/** A menu of names, of which one is `chosen`. @param {Send} send */
+function menu(send) {
+  const label = html("span");
+  const select = html("select", { onchange: () => send("pick", { pick: select.value }) });
+  const element = html("label", { class: "lk-picker" }, label, select);
+  let drawn = "";
+  /** @param {Frame | undefined} choice */
+  function draw(choice) {
+    element.hidden = !choice;
+    if (!choice || drawn === JSON.stringify(choice)) return;
+    drawn = JSON.stringify(choice);
+    put(label, (select.ariaLabel = choice.title));
+    const option = (/** @type {string} */ name) => html("option", { value: name }, name);
+    put(select, ...choice.names.map(option)).value = choice.chosen;
   }
   return { element, draw };
 }
@@ -65,7 +89,9 @@ export function dashboardScene(send) {
   const sentence = html("p", { class: "lk-sentence" });
   const slider = forkSlider((name, value) => send("fork", { name, value }));
   const unfork = unforkButton(send);
-  const tools = html("div", { class: "lk-tools" }, slider.element, unfork.element);
+  const choice = menu(send);
+  const tools = html("div", { class: "lk-tools" }, choice.element, slider.element, unfork.element);
+  const note = html("p", { class: "lk-muted" });
   const curves = plots(send);
   const panels = html("div", { class: "lk-states" });
   const [matrix, table, more] = [sheet(send, "lk-matrix"), sheet(send), sheet(send)];
@@ -77,10 +103,13 @@ export function dashboardScene(send) {
       { class: "lk-scene lk-dashboard" },
       sentence,
       html("div", { class: "lk-split" }, left, right),
+      note,
     ),
     draw(frame) {
       put(sentence, frame.sentence);
-      tools.hidden = !frame.slider;
+      put(note, frame.note).hidden = !frame.note;
+      tools.hidden = !frame.slider && !frame.menu;
+      choice.draw(frame.menu);
       slider.draw(frame.slider);
       unfork.draw(frame);
       [curves.element.hidden, panels.hidden] = [!frame.curves.length, !frame.panels];

@@ -5,7 +5,7 @@ import { colour, html, key, put, sizeOf, whole } from "../../static/dom.js";
 import { drawGraph } from "./graph.js";
 import { drawPicture } from "../../static/picture.js";
 import { plot } from "../../static/plot.js";
-import { stream } from "./stream.js";
+import { paintOf, stream } from "./stream.js";
 import { chartKeys, drawCart, drawChart } from "./work.js";
 
 /** @import {Child, Frame, Part, Send} from "../../static/dom.js" */
@@ -54,13 +54,14 @@ function lists(send) {
             row(
               each.id === chosen,
               () => send("species", { species: each.id }),
-              key(colour(each.colour), String(each.id)),
+              key(paintOf(each), String(each.id)),
               whole(each.size),
               each.best,
             ),
           );
       const scrolled = pane.scrollTop;
       const names = line ? ["born", "change", "fitness"] : ["species", "size", "best"];
+      pane.classList.toggle("lk-ancestry", Boolean(line));
       put(pane, html("table", {}, head(...names), ...rows)).scrollTop = scrolled;
     },
   };
@@ -75,6 +76,7 @@ export function neatScene(send) {
   const unfork = unforkButton(send);
   const [heading, caption] = [0, 1].map(() => html("div", { class: "lk-heading" }));
   const [wires, keys] = [0, 1].map(() => html("div", { class: "lk-legend" }));
+  const [origin, note] = [0, 1].map(() => html("p", { class: "lk-muted" }));
   const graph = html("div", { class: "lk-fill" });
   const work = html("div", { class: "lk-fill lk-board" });
   const [side, bands, fitness, size] = [lists(send), stream(send), plot(send), plot(send)];
@@ -84,11 +86,17 @@ export function neatScene(send) {
       "div",
       { class: "lk-scene lk-neat" },
       sentence,
-      html("div", { class: "lk-tools" }, ...sliders.map((each) => each.element), unfork.element),
+      html(
+        "div",
+        { class: "lk-tools lk-rates" },
+        ...sliders.map((each) => each.element),
+        unfork.element,
+      ),
+      note,
       html(
         "div",
         { class: "lk-split" },
-        html("div", { class: "lk-main lk-graph" }, heading, graph, wires),
+        html("div", { class: "lk-main lk-graph" }, heading, origin, graph, wires),
         html("div", { class: "lk-main" }, caption, work, keys),
         side.element,
       ),
@@ -97,17 +105,21 @@ export function neatScene(send) {
     draw(frame) {
       const { network, curves } = frame;
       put(sentence, frame.sentence);
+      put(note, frame.note).hidden = !frame.note;
       sliders.forEach((slider, i) => slider.draw(frame.sliders[i] ?? null));
       [unfork, side, bands].forEach((part) => part.draw(frame));
       fitness.draw(curves.x, curves.fitness, frame);
       size.draw(curves.x, curves.size, frame);
       if (!network) {
         pictured = "";
-        return [heading, graph, wires, caption, work, keys].forEach((element) => put(element));
+        return [heading, origin, graph, wires, caption, work, keys].forEach((element) =>
+          put(element),
+        );
       }
       const other =
         network.other && html("a", { onpointerdown: () => send("substrate") }, network.other);
-      put(heading, html("b", { title: network.title }, network.title), other);
+      put(heading, html("b", {}, network.title));
+      put(origin, `${network.origin} `, other);
       put(graph, drawGraph(network.graph, ...sizeOf(graph)));
       const has = (/** @type {(link: Frame) => boolean} */ test) => network.graph.links.some(test);
       put(
@@ -118,9 +130,12 @@ export function neatScene(send) {
         has((link) => link.ends[2] <= link.ends[0]) && html("span", {}, "dotted: loops back"),
         has((link) => link.mark === "new") && key(colour("glow"), "new"),
         has((link) => link.mark === "gone") && key(colour("truth"), "gone", "lk-dash"),
+        ...network.graph.signs.map((/** @type {string[]} */ [sign, name]) =>
+          html("span", { class: "lk-key" }, html("span", { class: "lk-sign" }, sign), name),
+        ),
       );
       const { title, chart, cart, picture } = network.work;
-      put(caption, html("b", { title }, title));
+      put(caption, html("b", {}, title));
       put(keys, ...chartKeys(chart));
       if (chart) put(work, drawChart(chart, ...sizeOf(work)));
       else if (pictured !== JSON.stringify(cart ?? picture))

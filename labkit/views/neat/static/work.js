@@ -1,13 +1,24 @@
 // A network at work: a chart of points, lines and an image; or the cart, which moves by itself.
 
-import { clip, colour, key, scale, short, svg, ticks } from "../../static/dom.js";
+import { clip, colour, key, scale, svg, textWidth, ticks } from "../../static/dom.js";
+import { AXIS_HEIGHT, axisBelow, axisBeside, tickLabels, widthOf } from "../../static/plot.js";
 import { shade } from "../../search/static/nodes.js";
 
 /** @import {Frame} from "../../static/dom.js" */
 
+/** A text within `room` pixels. @param {string} text @param {number} room */
+function within(text, room) {
+  let length = text.length;
+  while (length > 2 && textWidth(clip(text, length)) > room) length--;
+  return clip(text, length);
+}
+
 /** @param {Frame} chart @param {number} width @param {number} height */
 export function drawChart(chart, width, height) {
-  const [left, right, top, bottom] = [46, width - 8, 4, height - 28];
+  const levels = ticks(chart.y[0], chart.y[1], 5);
+  const labels = tickLabels(levels);
+  const [left, right, top, bottom] = [16 + widthOf(labels), width - 4, 7, height - AXIS_HEIGHT];
+  const [below, beside] = [within(chart.labels[0], width), within(chart.labels[1], bottom)];
   const x = scale(chart.x[0], chart.x[1], left, right);
   const up = scale(chart.y[0], chart.y[1], bottom, top);
   const y = (/** @type {number} */ value) => Math.min(Math.max(up(value), top), bottom);
@@ -19,24 +30,15 @@ export function drawChart(chart, width, height) {
   };
   /** @type {number[][]} */
   const points = chart.points ?? [];
-  const turned = `translate(7 ${(top + bottom) / 2}) rotate(-90)`;
+  const turned = `translate(8 ${(top + bottom) / 2}) rotate(-90)`;
   return svg(
     "svg",
     { width, height },
     chart.image && svg("image", { ...box, href: chart.image, preserveAspectRatio: "none" }),
     svg("rect", { ...box, class: "lk-axis", fill: "none" }),
-    ...ticks(chart.x[0], chart.x[1], 4).map((value) =>
-      svg("text", { class: "lk-tick lk-mid", x: x(value), y: bottom + 9 }, short(value)),
-    ),
-    ...ticks(chart.y[0], chart.y[1], 4).map((value) =>
-      svg("text", { class: "lk-tick lk-end", x: left - 4, y: y(value) }, short(value)),
-    ),
-    svg(
-      "text",
-      { class: "lk-tick lk-mid", x: (left + right) / 2, y: bottom + 21 },
-      clip(chart.labels[0], 30),
-    ),
-    svg("text", { class: "lk-tick lk-mid", transform: turned }, clip(chart.labels[1], 30)),
+    ...axisBelow(ticks(chart.x[0], chart.x[1], 5), x, below, { left, right, bottom, width }),
+    ...axisBeside(levels.map(y), labels, left),
+    svg("text", { class: "lk-tick lk-mid", transform: turned }, beside),
     ...points.map(([across, down, tint]) =>
       svg("circle", {
         ...{ class: "lk-datum", cx: x(across), cy: y(down), r: points.length < 20 ? 7 : 2.6 },

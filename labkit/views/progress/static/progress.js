@@ -140,6 +140,7 @@ export function scrubberScene(send) {
   const buttons = Object.entries(PLAYS).map(([how, label]) =>
     html("button", { "data-how": how, onclick: () => send("play_as", { how }) }, label),
   );
+  const rewind = buttons[Object.keys(PLAYS).indexOf("rewind")];
   const picture = html("img", { class: "lk-picture", alt: "The frame" });
   const curve = plot(send);
   let listed = "";
@@ -173,6 +174,7 @@ export function scrubberScene(send) {
       [episode.value, known.value, picture.src] = [frame.episode, "", frame.image];
       if (document.activeElement !== typed) typed.value = frame.task;
       buttons.forEach((button) => (button.ariaPressed = String(button.dataset.how === frame.how)));
+      rewind.ariaDisabled = String(!frame.can_rewind);
       curve.draw(frame.x, frame.curve, frame);
     },
   };
