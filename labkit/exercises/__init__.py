@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from labkit.core.errors import InputError, brief, checks_keywords, suggest
+from labkit.exercises.answers import UnansweredError, WrongAnswerError, plain
 from labkit.exercises.verdict import UNANSWERED, Verdict
 
 __all__ = ["ENDGAME", "check"]
@@ -34,6 +35,10 @@ def check(exercise: str, answer: Any) -> Verdict:
     module = import_module(f"{__name__}.{homes[exercise]}")
     judge = getattr(module, f"check_{exercise.replace(' ', '_')}")
     try:
-        return UNANSWERED if answer is ... else Verdict(*judge(answer))
+        return Verdict(*judge(plain(answer)))
+    except UnansweredError:
+        return UNANSWERED
+    except WrongAnswerError as error:
+        return Verdict(False, str(error))
     except Exception as error:
         return Verdict(False, f"{type(error).__name__}: {error}")

@@ -3,25 +3,26 @@
 from collections.abc import Callable
 from typing import Any
 
-from labkit.exercises.verdict import UNANSWERED, Verdict
+from labkit.exercises.answers import agrees, ask, number
+from labkit.exercises.verdict import Verdict
 from labkit.modelcheck import EightPuzzle
 from labkit.modelcheck.heuristics import as_cost
 
 
 def check_misplaced(misplaced: Callable[[tuple[int, ...]], Any]) -> Verdict:
-    for moves in (0, 1, 9, 30):
+    for moves in range(31):
         tiles = EightPuzzle.shuffled(moves).initial()
-        if (given := misplaced(tiles)) in (None, ...):
-            return UNANSWERED
-        if given != (wanted := sum(not home for home in EightPuzzle().features(tiles).values())):
+        given = ask(misplaced, tiles)
+        wanted = sum(not home for home in EightPuzzle().features(tiles).values())
+        if not agrees(given, wanted):
             return Verdict(
                 False, f"misplaced({tiles}) gave {given}, not {wanted}. The gap is no tile."
             )
     return Verdict(True, "a move mends at most one tile, so this is never too many.")
 
 
-def check_steps(steps: float) -> Verdict:
-    if round(steps) == round(as_cost(0.6, 0.95)):
+def check_steps(steps: Any) -> Verdict:
+    if abs(number(steps) - as_cost(0.6, 0.95)) < 0.06:  # it may be rounded
         return Verdict(
             True, "0.95 to the 10th is 0.6, and the step into the goal is not discounted."
         )

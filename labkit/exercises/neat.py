@@ -4,22 +4,26 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from labkit.exercises.verdict import UNANSWERED, Verdict
+from labkit.exercises.answers import agrees, ask, number, written
+from labkit.exercises.verdict import Verdict
 
 
 def check_distance(distance: Callable[[Any, Any], Any]) -> Verdict:
     one = {(1, 3): 1.0, (2, 3): -1.0}
     others = {(1, 3): 2.0, (2, 3): -1.5}, {(1, 3): -1.0, (2, 4): 1.0, (4, 3): 0.0, (1, 4): 3.0}
     for other, wanted in zip((one, *others), (0.0, 0.4 * 1.5 / 2, (4 + 0.4 * 2) / 4), strict=True):
-        if (given := distance(one, other)) in (None, ...):
-            return UNANSWERED
-        if not math.isclose(given, wanted, abs_tol=1e-9):
-            return Verdict(False, f"from {one} to {other} you get {given:.3f}, not {wanted:.3f}.")
+        for a, b in (one, other), (other, one):
+            given = ask(distance, a, b)
+            if not agrees(given, wanted):
+                return Verdict(
+                    False, f"from {a} to {b} you get {written(given)}, not {wanted:.3f}."
+                )
     return Verdict(True, "that is how NEAT tells species apart.")
 
 
-def check_no_hidden_node(fitness: float) -> Verdict:
-    if math.isclose(fitness, -0.25, abs_tol=0.006):
+def check_no_hidden_node(answer: Any) -> Verdict:
+    fitness = number(answer)
+    if math.isclose(fitness, -0.25, abs_tol=0.005):
         return Verdict(True, "answering ½ every time, or missing one case outright, is the best.")
     if fitness > -0.25:
         return Verdict(False, "a single sigmoid cannot do that well. A fitness is never above 0.")
