@@ -1,7 +1,7 @@
 """A view's figures, step after step, as a GIF or an MP4."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from fractions import Fraction
 from numbers import Real
@@ -21,7 +21,7 @@ from labkit.views.scene import Scene
 from labkit.views.steps import chosen_steps
 
 _MOST_STEPS = 61  # unless the user names the steps
-_SURVEYED = 10  # steps that are laid out beforehand, to find the ranges of the axes
+_SURVEYED = 6  # evenly spaced steps are laid out first, to find the ranges of the axes
 _BT601, _LIMITED = 6, 1  # as FFmpeg numbers a colour matrix, and a range
 _SLOWEST, _FASTEST = 0.1, 50  # frames a second; browsers slow down a GIF that is faster
 
@@ -56,22 +56,23 @@ def write_animation(
         Progress("Animating", "frames", len(chosen), enabled=report is None) as bar,
     ):
         tell = report or (lambda done, _total: bar.update(done))
-        with closing(_frames(scene, chosen, dpi, tell)) as frames:  # type: ignore[type-var]
+        with closing(_frames(scene, chosen, dpi, tell)) as frames:
             write(draft, frames, float(fps))
 
 
 def _frames(
     scene: Scene, steps: list[int], dpi: int, tell: Callable[[int, int], None]
-) -> Iterator[Image.Image]:
+) -> Generator[Image.Image, None, None]:
     """One at a time, and all of the first one's size."""
     twin = copy.copy(scene)  # so that the view stays where it is
     twin.moving, size, now = False, None, scene.step
     try:
-        with filming(dpi):
+        with filming() as film:
             tell(0, len(steps))
             for step in _surveyed(steps):
                 twin.on_seek(step)
                 twin.figure()
+            film.is_surveyed = True
             for done, step in enumerate(steps, 1):
                 twin.on_seek(step)
                 image = _pixels(twin.figure(), dpi)
@@ -85,15 +86,16 @@ def _frames(
 def _surveyed(steps: list[int]) -> list[int]:
     """The first few, where a search's numbers are largest, and an even sample of the rest."""
     ordered = sorted(set(steps))
-    places = np.linspace(0, len(ordered) - 1, _SURVEYED - 2).round().astype(int)
-    return sorted({*ordered[:3], *(ordered[place] for place in places)})
+    places = np.linspace(0, len(ordered) - 1, _SURVEYED).round().astype(int)
+    return sorted({*ordered[:4], *(ordered[place] for place in places)})
 
 
 def _pixels(figure: Any, dpi: int) -> Image.Image:
     figure.set_dpi(dpi)
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
-    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    pixels = np.asarray(canvas.buffer_rgba())
+    image = Image.frombytes("RGB", pixels.shape[1::-1], pixels.data, "raw", "RGBX")
     # A figure refers to itself, so its pixels would wait for the garbage collector.
     del canvas.renderer
     return image
@@ -136,7 +138,7 @@ def _write_mp4(draft: Path, frames: Iterator[Image.Image], fps: float) -> None:
     """H.264 in yuv420p with its index in front, which slide programs and browsers all play."""
     av = optional_import("av", purpose="Writing an MP4", packages="av")
     with av.open(str(draft), "w", format="mp4", options={"movflags": "+faststart"}) as movie:
-        options = {"crf": "18", "preset": "veryfast", "tune": "stillimage"}
+        options = {"crf": "18", "preset": "superfast", "tune": "stillimage"}
         stream = movie.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         stream.pix_fmt = "yuv420p"
         # Untagged, players would guess another matrix than the one that the colours are coded by.

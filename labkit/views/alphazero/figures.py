@@ -54,7 +54,8 @@ def training_figure(frame: Frame) -> Figure:
     _draw_games(slide, games, frame)
     if frame["scores"]:
         draw_table(slide, scores, _scores_table(frame))
+    last = max([0, *(x for plot in plots for line in plot["lines"] for x in line["x"][-1:])])
     columns = len(plots) if len(plots) <= 3 else math.ceil(len(plots) / 2)
     for box, plot in zip(bottom.grid(len(plots), columns), plots, strict=True):
-        draw_plot(slide, box, [0, frame["step"]], plot, frame["step"], "iteration")
+        draw_plot(slide, box, [0, last], plot, frame["step"], "iteration")
     return slide.page

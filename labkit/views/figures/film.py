@@ -4,27 +4,26 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
 
 
 @dataclass
 class Film:
-    """The ranges that its axes have needed so far, and its plots as they were last drawn."""
+    """The ranges that its axes have needed so far. They are surveyed before any frame is drawn."""
 
-    dpi: float
+    is_surveyed: bool = False
     ranges: dict[Hashable, tuple[float, float]] = field(default_factory=dict)
-    plots: dict[Hashable, Any] = field(default_factory=dict)
 
 
 _film: ContextVar[Film | None] = ContextVar("film", default=None)
 
 
 @contextmanager
-def filming(dpi: float) -> Iterator[None]:
+def filming() -> Iterator[Film]:
     """The figures that are made meanwhile are frames of one film."""
-    token = _film.set(Film(dpi))
+    film = Film()
+    token = _film.set(film)
     try:
-        yield
+        yield film
     finally:
         _film.reset(token)
 

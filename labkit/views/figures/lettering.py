@@ -58,14 +58,15 @@ def _families(mono: bool) -> list[str]:
 @lru_cache(256)
 def _properties(font: Font) -> FontProperties:
     weight = "bold" if font.bold else "normal"
-    return FontProperties(_families(font.mono), size=font.size, weight=weight)
+    return FontProperties(family=_families(font.mono), size=font.size, weight=weight)
 
 
 @cache
 def _advance(letter: str, bold: bool, mono: bool) -> float | None:
     """A letter's width at size 1, or None if no font has it."""
     for family in _families(mono):
-        face: Any = get_font(findfont(FontProperties([family], weight=700 if bold else 400)))
+        wanted = FontProperties(family=[family], weight="bold" if bold else "normal")
+        face: Any = get_font(findfont(wanted))
         if face.get_char_index(ord(letter)):
             face.set_size(100, 72)
             glyph = face.load_char(ord(letter), LoadFlags.NO_HINTING)

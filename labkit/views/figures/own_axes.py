@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, BboxTransform
@@ -27,8 +28,9 @@ def make_plain(all_axes: Sequence[Axes]) -> None:
             labels = axis.get_major_formatter().format_ticks(places)
             if labels != [*map(_writable, labels)]:
                 axis.set_ticks(places, [*map(_writable, labels)])
-        for text in axes.findobj(Text):
-            text.set_text(_writable(text.get_text()))
+        for part in axes.get_children():  # a search of an axis would make all its ticks
+            for text in [part.label] if isinstance(part, Axis) else part.findobj(Text):
+                text.set_text(_writable(text.get_text()))
 
 
 def _hold_still(axes: Axes, name: int) -> None:
@@ -42,14 +44,16 @@ def _hold_still(axes: Axes, name: int) -> None:
 def _shrink(slide: Slide, box: Box, all_axes: Sequence[Axes]) -> None:
     """Make room within the box for what sticks out of it, such as titles, ticks and legends."""
     page, room = slide.page, Bbox.from_bounds(*slide.fractions(box))
-    renderer = RendererAgg(1, 1, page.dpi)
-    extents = [extent for axes in all_axes if (extent := axes.get_tightbbox(renderer))]
+    renderer, film = RendererAgg(1, 1, page.dpi), current_film()
+    measured = () if film and film.is_surveyed else all_axes
+    extents = [extent for axes in measured if (extent := axes.get_tightbbox(renderer))]
     used = Bbox.union([room, *(e.transformed(page.transFigure.inverted()) for e in extents)])
     left, bottom, right, top = (
         steady_size(("own margin", side), min(abs(beyond), room.size[side % 2] / 2.5))
         for side, beyond in enumerate(used.extents - room.extents)
     )
-    move = BboxTransform(room, Bbox.from_extents(*room.extents + (left, bottom, -right, -top)))
+    inner = Bbox.from_extents(room.x0 + left, room.y0 + bottom, room.x1 - right, room.y1 - top)
+    move = BboxTransform(room, inner)
     for axes in all_axes:
         axes.set_position(axes.get_position(original=True).transformed(move))
         axes.set_in_layout(True)

@@ -3,6 +3,9 @@
 import base64
 import io
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import is_color_like
@@ -27,19 +30,34 @@ def draw_image(slide: Slide, box: Box, address: str) -> None:
     slide.image(box.fit(*image.size), image)
 
 
+@lru_cache(256)
 def _paint(value: str) -> Paint:
     """A picture's colour is "#rrggbb" or "var(--name, #rrggbb)"."""
     value = value.removesuffix(")").rpartition(", ")[2] if value.startswith("var(") else value
     return value if is_color_like(value) else "muted"  # browsers know more of them
 
 
+def _kind(element: Any) -> tuple[str, str]:
+    tag, shape, _ = element
+    return tag, shape.get("fill") or shape["stroke"]
+
+
 def _draw_shapes(slide: Slide, corner: np.ndarray, scale: float, picture: Frame) -> None:
-    for tag, shape, text in picture["elements"]:
-        paint = _paint(shape.get("fill") or shape["stroke"])
-        if tag == "circle":
-            centre = corner + scale * np.array([shape["cx"], shape["cy"]])
-            slide.mark("round", centre.tolist(), scale * shape["r"], paint)
-        elif tag == "line":
+    for (tag, colour), elements in groupby(picture["elements"], _kind):
+        if tag == "circle":  # a board has many in a row
+            discs = scale * np.array(
+                [[each[n] for n in ("cx", "cy", "r")] for _, each, _ in elements]
+            )
+            slide.discs(corner + discs[:, :2], discs[:, 2], _paint(colour))
+        else:
+            _draw_others(slide, corner, scale, elements, _paint(colour))
+
+
+def _draw_others(
+    slide: Slide, corner: np.ndarray, scale: float, elements: Any, paint: Paint
+) -> None:
+    for tag, shape, text in elements:
+        if tag == "line":
             ends = np.array([[shape["x1"], shape["y1"]], [shape["x2"], shape["y2"]]])
             slide.line(corner + scale * ends, paint, scale * shape["stroke-width"])
         elif tag == "rect":

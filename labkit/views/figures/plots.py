@@ -1,22 +1,21 @@
-"""A plot of lines. It is a matplotlib Axes, which the reader of a figure can restyle."""
+"""A plot of lines. Outside a film it is a matplotlib Axes, which its reader can restyle."""
 
-import math
-from functools import cache, partial
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
-from PIL import Image
+from matplotlib.path import Path
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from labkit.views.figures.box import Box
-from labkit.views.figures.film import Film, current_film, steady, steady_size
+from labkit.views.figures.film import current_film, steady, steady_size
 from labkit.views.figures.legend import Key, draw_legend
 from labkit.views.figures.lettering import SMALL, STRONG, plain, short, wrapped
-from labkit.views.figures.scales import Scale, round_ticks, ticks
-from labkit.views.figures.slide import COLOURS, Slide, rgba
+from labkit.views.figures.scales import Scale, locator
+from labkit.views.figures.slide import COLOURS, Paint, Slide, rgba
 from labkit.views.scene import Frame
 
 STYLE: Any = {
@@ -38,7 +37,20 @@ STYLE: Any = {
 }
 _FOOT, _RIGHT = 34, 18  # points, for the ticks and the name of the axis
 _VEIL = rgba("paper", 0.6)  # over the steps that are still to come
+_COLUMN, _ROW = 60, 28  # points from one tick to the next, at the least
+_BAND = 0.15  # its opacity
 Range = tuple[float, float]
+
+
+class _Line(NamedTuple):
+    name: str
+    x: Any
+    y: Any
+    band: Any  # its lower and upper edge, or None
+    colour: Paint
+    width: float
+    is_dashed: bool
+    dot: float  # the size of a dot at its end
 
 
 def _numbers(values: Any) -> Any:
@@ -62,55 +74,50 @@ def _height_words(plot: Frame, value: float, _position: int | None = None) -> st
     return f"{short(100 * value)}%" if plot.get("percent") else short(value)
 
 
-def _left_margin(plot: Frame, heights: Range, bins: float) -> float:
+def _left_margin(plot: Frame, heights: Range, height: float) -> float:
     if plot.get("lanes"):
         return 10
-    values = ticks(*heights, bins)
-    if plot.get("powers"):
-        values = [5 * 10 ** math.floor(math.log10(end)) for end in heights]
+    values = Scale(*heights, 0, height, bool(plot.get("powers"))).ticks(_ROW)
     return 10 + SMALL.widest([_height_words(plot, value) for value in values])
 
 
-def _powers(limits: Range, bins: float) -> LogLocator:
-    is_short = limits[1] / limits[0] < 10 ** (bins / 3)
-    return LogLocator(subs=(1, 2, 5) if is_short else (1,), numticks=max(int(bins), 2) + 1)
-
-
-def _draw_lines(axes: Axes, x: list[float], plot: Frame) -> None:
+def _lines(x: list[float], plot: Frame) -> Iterator[_Line]:
     for index, line in enumerate(plot["lines"]):
-        own = line.get("x", x)[: len(line["y"])]
-        y, colour = _numbers(line["y"])[: len(own)], rgba(line["colour"])
-        if line.get("faint"):
-            colour = rgba(colour, 0.3)
-        style = "--" if line.get("dashed") else "o" if len(y) == 1 else "-"
-        width, name = line.get("width", 1.8), plain(line["name"])
-        axes.plot(own, y, style, color=colour, label=name, lw=width)
-        if line.get("band") and not line.get("faint"):
-            axes.fill_between(own, *_numbers(line["band"]).T, color=colour, alpha=0.15, lw=0)
-        if line.get("ends") and len(y):
-            size = 10 if plot.get("lanes") else 5 + 1.2 * (len(plot["lines"]) - index)
-            axes.plot(own[-1], y[-1], "o", color=colour, ms=size, clip_on=False)
+        own = _numbers(line.get("x", x)[: len(line["y"])])
+        if not own.size:
+            continue
+        dot = 6.0 if own.size == 1 else 0.0
+        if line.get("ends"):
+            dot = 10 if plot.get("lanes") else 5 + 1.2 * (len(plot["lines"]) - index)
+        is_faint = line.get("faint")
+        yield _Line(
+            name=plain(line["name"]),
+            x=own,
+            y=_numbers(line["y"])[: own.size],
+            band=_numbers(line["band"]).T if line.get("band") and not is_faint else None,
+            colour=rgba(line["colour"], 0.3 if is_faint else None),
+            width=line.get("width", 1.8),
+            is_dashed=bool(line.get("dashed")),
+            dot=dot,
+        )
 
 
 def _add_axes(
     slide: Slide, area: Box, x: list[float], plot: Frame, limits: tuple[Range, Range], name: str
 ) -> Axes:
     axes = slide.add_axes(area)
-    across, up = area.width / 60, area.height / 28
     if plot.get("log"):
         axes.set_xscale("log")
     if plot.get("powers"):
         axes.set_yscale("log")
     axes.set(xlim=limits[0], ylim=limits[1], xlabel=plain(name))
     axes.xaxis.set(
-        major_locator=_powers(limits[0], across)
-        if plot.get("log")
-        else round_ticks(across, whole=True),
+        major_locator=locator(*limits[0], area.width / _COLUMN, log=plot.get("log"), whole=True),
         major_formatter=FuncFormatter(lambda value, _: short(value)),
         minor_locator=NullLocator(),
     )
     axes.yaxis.set(
-        major_locator=_powers(limits[1], up) if plot.get("powers") else round_ticks(up),
+        major_locator=locator(*limits[1], area.height / _ROW, log=plot.get("powers")),
         major_formatter=FuncFormatter(partial(_height_words, plot)),
         minor_locator=NullLocator(),
     )
@@ -119,26 +126,37 @@ def _add_axes(
     axes.grid(axis="y")
     if plot.get("lanes"):
         axes.set_yticks([])
-    _draw_lines(axes, x, plot)
+    for line in _lines(x, plot):
+        style = "--" if line.is_dashed else "-"
+        axes.plot(line.x, line.y, style, color=line.colour, label=line.name, lw=line.width)
+        if line.band is not None:
+            axes.fill_between(line.x, *line.band, color=line.colour, alpha=_BAND, lw=0)
+        if line.dot:
+            axes.plot(line.x[-1], line.y[-1], "o", color=line.colour, ms=line.dot, clip_on=False)
     return axes
 
 
-def _still(film: Film, box: Box, area: Box, *contents: Any) -> Any:
-    """A function that gives a plot's pixels. They are kept for as long as it stays the same."""
-
-    @cache
-    def render() -> Image.Image:
-        small = Slide(size=(box.width, box.height))
-        small.page.set(dpi=film.dpi, facecolor="none")
-        with matplotlib.rc_context(STYLE):
-            _add_axes(small, area._replace(x=area.x - box.x, y=area.y - box.y), *contents)
-            canvas: Any = FigureCanvasAgg(small.page)
-            canvas.draw()
-        return Image.fromarray(np.array(canvas.buffer_rgba()))
-
-    if film.plots.get(box, [None])[0] != (area, contents):
-        film.plots[box] = (area, contents), render
-    return film.plots[box][1]
+def _draw_directly(
+    slide: Slide, area: Box, x: list[float], plot: Frame, limits: tuple[Range, Range], name: str
+) -> Scale:
+    """The same without an Axes, which takes a tenth of a second. Returns the level scale."""
+    across = Scale(*limits[0], area.x, area.right, bool(plot.get("log")))
+    up = Scale(*limits[1], area.bottom, area.y, bool(plot.get("powers")))
+    for value in () if plot.get("lanes") else up.ticks(_ROW):
+        slide.line([(area.x, up(value)), (area.right, up(value))], "faint", 0.8)
+        slide.text(area.x - 7, up(value), _height_words(plot, value), SMALL, "muted", align=1)
+    slide.line([area[:2], (area.x, area.bottom), (area.right, area.bottom)], "muted", 0.8)
+    draw_ticks(slide, across, area.bottom, name)
+    for line in _lines(x, plot):
+        places = across.all(line.x)
+        if line.band is not None:
+            lower, upper = (np.column_stack([places, up.all(side)]) for side in line.band)
+            slide.path(Path(np.vstack([lower, upper[::-1]])), rgba(line.colour, _BAND))
+        points = np.column_stack([places, up.all(line.y)])
+        slide.line(points, line.colour, line.width, (6, 3) if line.is_dashed else ())
+        if line.dot and np.isfinite(points[-1]).all():
+            slide.mark("round", points[-1].tolist(), line.dot / 2, line.colour)
+    return across
 
 
 def draw_plot(slide: Slide, box: Box, x: list[float], plot: Frame, step: int, unit: str) -> None:
@@ -159,16 +177,15 @@ def draw_plot(slide: Slide, box: Box, x: list[float], plot: Frame, step: int, un
         low, high = low - 0.02 * (high - low), high + 0.03 * (high - low)
     limits = steady(("x", box), first, last), (low, high)
     area = rest.inset(top=5, right=_RIGHT, bottom=_FOOT)
-    area = area.inset(left=_left_margin(plot, limits[1], area.height / 28))
+    area = area.inset(left=_left_margin(plot, limits[1], area.height))
     contents = x, plot, limits, plot.get("axis", plot.get("counts", f"{unit}s"))
     now = min(max(step, first), last)
 
-    if film := current_film():
+    if current_film():
         slide.paragraph(box, "\n".join(title), STRONG)
-        slide.image(rest, _still(film, rest, area, *contents))
+        across = _draw_directly(slide, area, *contents)
         if "axis" not in plot:
-            scale = Scale(*limits[0], area.x, area.right, bool(plot.get("log")))
-            mark_now(slide, area, scale(now))
+            mark_now(slide, area, across(now))
         return
     with matplotlib.rc_context(STYLE):
         axes = _add_axes(slide, area, *contents)
@@ -195,6 +212,6 @@ def mark_now(slide: Slide, area: Box, x: float) -> None:
 
 def draw_ticks(slide: Slide, scale: Scale, y: float, name: str, *, whole: bool = True) -> None:
     """The values and the name of a level axis, under `y`, for a chart that is no plot of lines."""
-    for value in ticks(scale.low, scale.high, (scale.end - scale.start) / 60, whole=whole):
+    for value in scale.ticks(_COLUMN, whole=whole):
         slide.text(scale(value), y + 11, short(value), SMALL, "muted", align=0.5)
     slide.text((scale.start + scale.end) / 2, y + 26, name, SMALL, "muted", align=0.5)

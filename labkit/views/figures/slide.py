@@ -150,8 +150,9 @@ class Slide(Artist):
 
         def stroke(renderer: Any, place: Any, zoom: float) -> None:
             pen = renderer.new_gc()
-            pen.set_foreground(rgba(edge or "none"), isRGBA=True)
             pen.set_linewidth(zoom * width if edge else 0)
+            if edge:
+                pen.set_foreground(rgba(edge), isRGBA=True)
             if dashes:
                 pen.set_dashes(0, dashes)
             renderer.draw_path(pen, path, place, rgba(fill) if fill else None)
@@ -208,19 +209,22 @@ class Slide(Artist):
             codes = [Path.MOVETO, *corners[1:], Path.CLOSEPOLY]
         self.path(Path(points, codes), fill, edge, width)
 
-    def image(self, box: Box, image: Image.Image | Callable[[], Image.Image]) -> None:
-        """An RGBA image, stretched to fill a box. Or a function that makes one when it is due."""
+    def discs(self, centres: Any, radii: Any, fill: Paint) -> None:
+        """Many at once."""
+        unit: Any = _SHAPES["round"]
+        vertices = centres[:, None] + radii[:, None, None] * unit.vertices
+        self.path(Path(vertices.reshape(-1, 2), np.tile(unit.codes, len(radii))), fill)
+
+    def image(self, box: Box, image: Image.Image) -> None:
+        """An RGBA image, stretched to fill a box."""
 
         def stroke(renderer: Any, place: Any, zoom: float) -> None:
             corners = place.transform([(box.x, box.bottom), (box.right, box.y)])
             extent = (corners[1] - corners[0]) * renderer.get_image_magnification()
             width, height = (max(round(each), 1) for each in extent)
-            source = image() if callable(image) else image
-            if abs(width - source.width) > 1 or abs(height - source.height) > 1:
-                is_coarse = width > 3 * source.width
-                how = Image.Resampling.NEAREST if is_coarse else Image.Resampling.BICUBIC
-                source = source.resize((width, height), how)
-            pixels = np.array(source)
+            is_coarse = width > 3 * image.width
+            how = Image.Resampling.NEAREST if is_coarse else Image.Resampling.BICUBIC
+            pixels = np.array(image.resize((width, height), how))
             pen = renderer.new_gc()
             renderer.draw_image(pen, *corners[0].round(), pixels[::-1])
             pen.restore()

@@ -10,7 +10,7 @@ from labkit.views.figures.legend import Key, draw_legend
 from labkit.views.figures.lettering import SMALL, STRONG, clipped, short
 from labkit.views.figures.pictures import draw_picture, pixels
 from labkit.views.figures.plots import draw_ticks
-from labkit.views.figures.scales import Scale, ticks
+from labkit.views.figures.scales import Scale
 from labkit.views.figures.slide import Slide, rgba, shade
 from labkit.views.scene import Frame
 
@@ -22,7 +22,7 @@ def _draw_chart(slide: Slide, box: Box, chart: Frame) -> None:
     ]
     box = draw_legend(slide, box, keys, below=True)
     heights = steady("work y", *chart["y"])
-    levels = ticks(*heights, box.height / 50)
+    levels = Scale(*heights, 0, box.height).ticks(50)
     area = box.inset(22 + SMALL.widest([*map(short, levels)]), 6, 12, 34)
     across = Scale(*steady("work x", *chart["x"]), area.x, area.right)
     up = Scale(*heights, area.bottom, area.y)

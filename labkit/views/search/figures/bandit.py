@@ -8,7 +8,7 @@ from labkit.views.figures.film import steady, steady_size
 from labkit.views.figures.legend import Key, draw_legend
 from labkit.views.figures.lettering import BODY, SMALL, Font, short, told_apart, wrapped
 from labkit.views.figures.plots import draw_plot
-from labkit.views.figures.scales import Scale, ticks
+from labkit.views.figures.scales import Scale
 from labkit.views.figures.slide import Figure, Slide, place_words
 from labkit.views.scene import Frame
 from labkit.views.search.figures.bars import term_paint, term_words, value_of
@@ -96,7 +96,7 @@ def _draw_arms(slide: Slide, box: Box, panel: Frame, span: tuple[float, float], 
     up = Scale(*span, floor, box.y + 6)
     if pulled is not None:
         slide.rectangle(lanes[pulled], "band", "explore", 0.8)
-    for value in ticks(*span, (floor - box.y) / 28):
+    for value in up.ticks(28):
         slide.line([(area.x, up(value)), (area.right, up(value))], "faint", 0.8)
         slide.text(area.x - 4, up(value), short(value), SMALL, "muted", align=1)
     for index, (lane, arm) in enumerate(zip(lanes, arms, strict=True)):

@@ -16,7 +16,6 @@ from labkit.views.search.figures.minimax import draw_minimax
 from labkit.views.search.figures.pills import draw_pills
 
 _UNDER = 140  # points under the tree, for its plots or its report
-_MAP_PATH = "player1"  # as the models' `draw_search` methods paint it
 
 
 def _draw_tree(slide: Slide, box: Box, tree: Frame) -> None:
@@ -137,7 +136,7 @@ def tree_figure(frame: Frame, unit: str) -> Figure:
                 draw_plot(slide, box, curves["x"], curves[name], frame["step"], unit)
     keys = _tree_keys(tree, frame["look"])
     if frame["has_map"]:
-        keys = [key._replace(paint=_MAP_PATH) if key.label == "path" else key for key in keys[:-1]]
+        keys = keys_of(frame["look"]["keys"])
         draw_picture(slide, draw_legend(slide, main, keys, below=True), frame["side"]["picture"])
     else:
         _draw_tree(slide, draw_legend(slide, main, keys, below=True), tree)
