@@ -98,6 +98,7 @@ def test_checkpoints_are_written_on_the_way(tmp_path, monkeypatch):
 )
 def test_only_long_work_shows_a_progress_bar(monkeypatch, capsys, patience, enabled, shown):
     monkeypatch.setattr(progress, "_PATIENCE", patience)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     MCTS(Nim()).run(20, progress=enabled)
     assert ("/20 " in capsys.readouterr().err) == shown
 

@@ -1,7 +1,6 @@
 """How kernels are compiled and cached."""
 
 import hashlib
-import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,8 @@ from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
+
+from labkit.core.progress import notify
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
@@ -126,7 +127,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
         module = compilation.data["dispatcher"].py_func.__module__ or ""
         if not self.said and module.startswith("labkit."):
             self.said = True
-            print("labkit: compiling kernels. This takes some seconds, once.", file=sys.stderr)
+            notify("labkit: compiling kernels. This takes some seconds, once.")
 
     def on_end(self, compilation: Any) -> None:
         pass
