@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -23,6 +23,7 @@ from labkit.games.playing.matches import Matches, MatchResult
 
 T = TypeVar("T")
 
+_FIRST_NETS = 8  # those up to this iteration are always kept: a net changes most early on
 _OLDER_NETS = 24  # about so many are kept from before the replay window
 _DUEL = 5  # times the games of a match, at a quarter of its simulations
 
@@ -48,6 +49,7 @@ class Status(NamedTuple):
     total: int
     games: list[list[int]]  # the moves of a few of the latest games; the lists grow as they go on
     fresh: Replay | None = None  # all of the iteration's games, once self-play is over
+    shards: Sequence[Replay] = ()  # until then, the games of the shards that are over
 
 
 def _is_rated(iteration: int) -> bool:
@@ -64,7 +66,7 @@ def _thinned(nets: dict[int, Weights], replay: Replay) -> dict[int, Weights]:
     """The nets that played the window's games, the first few, rivals, and evenly spread ones."""
     needed = int(replay.games["iteration"][0]) - 1
     stride = 1 << (needed // _OLDER_NETS).bit_length()
-    kept = (i for i in nets if i >= needed or i < 4 or _is_rival(i) or i % stride == 0)
+    kept = (i for i in nets if i >= needed or i <= _FIRST_NETS or _is_rival(i) or i % stride == 0)
     return {i: nets[i] for i in kept}
 
 
@@ -128,15 +130,19 @@ class Phases:
             done, shown = list(shards.results.values()), live or self.status.games
             if not shown and done:  # an Executor's games are seen only once they are over
                 shown = [game.moves for game in done[0][:SHOWN]]
-            self.status = Status("self-play", sum(map(len, done)), settings.games, shown)
+            for shard in done[len(self.status.shards) :]:
+                shard.games["iteration"] = self._number
+            finished = sum(map(len, done))
+            self.status = Status("self-play", finished, settings.games, shown, shards=done)
             yield
         fresh = Replay.joined(shards.in_order)
+        fresh.games["iteration"] = self._number
         # Every so many games of the whole run one is held out, from the second game on.
         earlier = sum(report.games for report in self._stage.reports)
         due = np.ceil(settings.held_out * (earlier + np.arange(-1, len(fresh))))
-        fresh.games["iteration"], fresh.games["held_out"] = self._number, np.diff(due) > 0
+        fresh.games["held_out"] = np.diff(due) > 0
         shown = self.status.games or [game.moves for game in fresh[:SHOWN]]
-        self.status = self.status._replace(games=shown, fresh=fresh)
+        self.status = self.status._replace(games=shown, fresh=fresh, shards=())
         return fresh
 
     def learner(self, window: Replay) -> Learner:

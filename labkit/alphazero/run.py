@@ -177,7 +177,7 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
 
     @property
     def kept(self) -> list[int]:
-        """The iterations whose networks are kept: the recent ones, and a spread of the older."""
+        """The iterations whose networks are kept: 0 to 8, the recent ones, and some between."""
         return sorted(self._stage.nets)
 
     @property
@@ -302,17 +302,22 @@ class AlphaZero(Run[AlphaZeroSettings, Iteration]):
                 self._stage, self._model, self.settings, self._machine, self.opponents
             )
             self._work = iterate(self._stage, self.settings, self._phases)
-        deadline = time.monotonic() + _SLICE
+        deadline, shards = time.monotonic() + _SLICE, self._finished_shards()
         try:
             with interrupts.patient():
                 next(self._work)
-                while time.monotonic() < deadline:
+                # A slice ends with a shard, so that a view can get its games and go no further.
+                while time.monotonic() < deadline and self._finished_shards() == shards:
                     next(self._work)
         except StopIteration as end:
             self._stage, self._phases, self._work = end.value, None, None
         except BaseException:
             self._phases = self._work = None
             raise
+
+    def _finished_shards(self) -> int:
+        status = self.status
+        return len(status.shards) if status else 0
 
     def activity(self) -> str:
         status = self.status

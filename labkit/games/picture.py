@@ -16,6 +16,8 @@ COLOURS = {
     "player1": "#aa4499",
 }
 Area: TypeAlias = tuple[float, float, float, float]  # left, top, width, height
+_TEXT_PIXELS = 15
+_HEIGHT_PIXELS = 200, 480  # the least and the most
 
 
 class Shape(NamedTuple):
@@ -69,6 +71,11 @@ class Picture:
         self.shapes.append(Shape("text", {"x": x, "y": y, "font-size": size}, colour, str(text)))
 
     @checks_keywords
+    def owner(self, x: float, y: float, player: int, size: float = 0.34) -> None:
+        """Write P0 or P1 on a piece in that player's colour, for those who can't go by colour."""
+        self.text(x, y, f"P{player}", "#ffffff", size)
+
+    @checks_keywords
     def spot(self, action: Hashable, x: float, y: float, area: Area | None = None) -> None:
         """Make `action` clickable around (x, y), or in `area`."""
         self.spots[action] = Spot(x, y, area or (x - 0.45, y - 0.45, 0.9, 0.9))
@@ -85,12 +92,19 @@ class Picture:
             elements.append((tag, attributes, text))
         return elements
 
+    def _pixels_per_unit(self) -> float:
+        """The scale at which it stands alone: enough to read its smallest text, if that fits."""
+        sizes = [shape.geometry["font-size"] for shape in self.shapes if shape.tag == "text"]
+        to_read = max((_TEXT_PIXELS / size for size in sizes if size > 0), default=0)
+        least, most = (pixels / (self.height or 1) for pixels in _HEIGHT_PIXELS)
+        return min(max(to_read, least), most)
+
     def _repr_svg_(self) -> str:
         svg = ElementTree.Element(
             "svg",
             xmlns="http://www.w3.org/2000/svg",
             viewBox=f"0 0 {self.width:g} {self.height:g}",
-            height="200",
+            height=f"{self.height * self._pixels_per_unit():.0f}",
             style="background: white; font-family: sans-serif",
         )
         for tag, attributes, text in self.elements():

@@ -100,7 +100,7 @@ def test_the_window_keeps_the_newest_games_and_the_nets_that_played_them():
     settings = {"games": 2, "window": 5, "batches": 1, "simulations": 1}
     zero = AlphaZero(DotsAndBoxes(1, 2), **QUIET | settings).run(70)
     assert [record.iteration for record in zero.games] == [68, 69, 69, 70, 70]
-    assert {0, 1, 2, 3, 67, 68, 69, 70} < set(zero.kept) and len(zero.kept) < 32
+    assert {*range(9), 16, 32, 67, 68, 69, 70} < set(zero.kept) and len(zero.kept) < 32
 
 
 @pytest.mark.parametrize("game", [DOTS, ConnectFour(), "othello"], ids=str)

@@ -90,6 +90,22 @@ def test_the_dashboard(lab):
         expect(view.locator(".lk-sentence")).to_contain_text("The game is over")
 
 
+def test_pause_during_self_play_and_open_a_game(lab):
+    with lab.open(SET_UP, "many = zero.fork(games=100_000)\nmany") as tab:
+        view = tab.view()
+        sentence = view.locator(".lk-sentence")
+        for button in "Step", "Play":
+            press(view, button)
+            expect(sentence).to_contain_text("is playing itself")
+        expect(view.locator(".lk-game").first).to_contain_text("move ")
+        press(view, "Pause")
+        expect(sentence).to_contain_text("Iteration 3 is paused in self-play")
+        view.locator(".lk-game").first.click()
+        press(view, "tree")
+        expect(sentence).to_contain_text("Player 0 played")
+        assert ask(tab, "[many.steps, many.status.phase]") == [2, "self-play"]
+
+
 def test_playing_the_net_with_overlays(lab):
     with lab.open(SET_UP, "view = play(game, zero.player(40), seat=1)\nview") as tab:
         view = tab.view()
@@ -121,7 +137,7 @@ def test_a_review_and_a_retry(lab):
         press(view, "Retry")
         view.locator("[data-move=b2]").click()
         at(view, 2)
-        expect(view.locator(".lk-sentence")).to_contain_text("Your b2 was right")
+        expect(view.locator(".lk-own")).to_contain_text("Your move 1: b2 was right")
 
 
 @pytest.mark.slow

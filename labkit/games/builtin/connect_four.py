@@ -110,7 +110,7 @@ class ConnectFour(CompiledGame):
         return [[0 if first & b else 1 if second & b else None for b in row] for row in bits]
 
     def draw(self, state: Position) -> Picture:
-        """The board. A disc shows its owner's colour and number."""
+        """The board. A disc shows its owner: P0 or P1, in that player's colour."""
         picture, grid = Picture(COLUMNS, ROWS + 0.6), self.grid(state)
         for column in range(COLUMNS):
             x = column + 0.5
@@ -121,7 +121,7 @@ class ConnectFour(CompiledGame):
                 if owner is None:  # the lowest free cell comes last, and stays
                     picture.spot(column, x, row + 0.5, (column, 0, 1, ROWS))
                 else:
-                    picture.text(x, row + 0.5, str(owner), "#ffffff", 0.42)
+                    picture.owner(x, row + 0.5, owner)
         return picture
 
     def as_text(self, state: Position) -> str:

@@ -257,12 +257,12 @@ class DotsAndBoxes(CompiledGame):
         }
 
     def draw(self, state: Position) -> Picture:
-        """The board. A closed box shows its owner's colour and number."""
+        """The board. A closed box shows its owner: P0 or P1, in that player's colour."""
         picture, drawn = Picture(2 * self.columns + 1.6, 2 * self.rows + 1.6), self.lines(state)
         edge = 1.1
         for (row, column), player in self._owners(state).items():
             picture.box(edge + column - 0.8, edge + row - 0.8, 1.6, 1.6, f"player{player}")
-            picture.text(edge + column, edge + row, str(player), "#ffffff", 0.8)
+            picture.owner(edge + column, edge + row, player, 0.6)
         for line, (row, column) in enumerate(self.cells):
             x, y, dx, dy = edge + column, edge + row, column % 2, row % 2
             if drawn >> line & 1:

@@ -108,9 +108,11 @@ class Hex:
             picture.text(*at(i, -1.2), str(i + 1), size=0.4)
         for cell in range(self.num_actions):
             x, y = at(*divmod(cell, n))
-            owners = [f"player{player}" for player in (0, 1) if state[player] >> cell & 1]
-            picture.disc(x, y, 0.45, owners[0] if owners else "faint")
-            if not owners:
+            owners = [player for player in (0, 1) if state[player] >> cell & 1]
+            picture.disc(x, y, 0.45, f"player{owners[0]}" if owners else "faint")
+            if owners:
+                picture.owner(x, y, owners[0])
+            else:
                 picture.spot(cell, x, y, (x - 0.45, y - 0.42, 0.9, 0.84))
         return picture
 

@@ -93,6 +93,11 @@ class Othello:
                 ahead -= 1
         return (-ahead if state[2] else ahead) / self.cells
 
+    def discs(self, state: Board) -> tuple[int, int]:
+        """How many discs player 0 and player 1 have."""
+        mine, theirs = ((side % 2**64).bit_count() for side in state[:2])
+        return (theirs, mine) if state[2] else (mine, theirs)
+
     def encode(self, state: Board) -> Array:
         """Two planes: the mover's discs and the rival's."""
         planes = np.zeros((2, self.cells), np.float32)
@@ -128,7 +133,9 @@ class Othello:
             y, x = (edge + each + 0.5 for each in divmod(cell, self.size))
             picture.box(x - 0.48, y - 0.48, 0.96, 0.96)
             if bit & (state[0] | state[1]):
-                picture.disc(x, y, 0.4, f"player{state[2] if bit & state[0] else 1 - state[2]}")
+                owner = state[2] if bit & state[0] else 1 - state[2]
+                picture.disc(x, y, 0.4, f"player{owner}")
+                picture.owner(x, y, owner)
             else:
                 picture.spot(cell, x, y)
         return picture

@@ -13,7 +13,7 @@ from labkit.games.solving.solver import solve_if_small
 from labkit.views.alphazero.iteration_scene import IterationScene
 from labkit.views.games.overlays import percent, share_badges
 from labkit.views.parts import picture_frame, signed
-from labkit.views.scene import Frame, fork_marks
+from labkit.views.scene import Frame, command, fork_marks
 
 if TYPE_CHECKING:
     from labkit.alphazero import AlphaZero
@@ -24,9 +24,10 @@ _VERDICTS = {1.0: "wins", 0.0: "draws", -1.0: "loses"}
 
 
 class FollowScene(IterationScene):
-    """The prior over the board, and how it and the value moved. Play goes on to train."""
+    """The prior over the board, and how it and the value moved. It never trains the run."""
 
     kind = "follow"
+    frame_seconds = 0.16  # the run may be training meanwhile
 
     def __init__(self, zero: AlphaZero, state: State) -> None:
         super().__init__(zero)
@@ -37,6 +38,23 @@ class FollowScene(IterationScene):
         merits = solution.merits(state) if solution else {}
         self._right = [i for i, a in enumerate(merits) if merits[a] == max(merits.values())]
         self._exact = solution.value(state) if solution else None
+
+    @property
+    def can_grow(self) -> bool:
+        """Play only goes through the nets that there are."""
+        return False
+
+    def forward(self, count: int) -> bool:
+        """Go on by `count` of the nets that are kept."""
+        later = [iteration for iteration in self._zero.kept if iteration > self.step][:count]
+        if later:
+            self.on_seek(later[-1])
+        return bool(later)
+
+    @command(pauses=True, navigates=True)
+    def on_back(self) -> None:
+        """Go back to the net before."""
+        self.on_seek(max((each for each in self._zero.kept if each < self.step), default=0))
 
     def _ask(self) -> None:
         with self._zero.lock:
@@ -72,6 +90,8 @@ class FollowScene(IterationScene):
     def _sentence(self, iteration: int, priors: Array, value: float) -> str:
         slot = int(priors.argmax())
         net = f"Net {iteration}" if iteration else "Net 0 (untrained)"
+        if iteration != self.step:
+            net = f"Net {self.step} is not kept. {net}"
         words = (
             f"{net} likes {self._name(slot)} best, at "
             f"{percent(priors[slot])}, and values the position at {signed(value)} for player "

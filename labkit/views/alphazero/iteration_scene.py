@@ -13,12 +13,10 @@ if TYPE_CHECKING:
 
 
 class IterationScene(Scene):
-    """Its timeline counts iterations, and Play trains."""
+    """Its timeline counts iterations."""
 
     unit = "iteration"
     speeds = (1, 3, 10)
-    frame_seconds = 0.16  # more frames would take the cores from the training
-    slow = True
 
     def __init__(self, zero: AlphaZero) -> None:
         self._zero, self._referee = zero, Referee(zero.game)
@@ -27,12 +25,6 @@ class IterationScene(Scene):
     def runs(self) -> list[Run[Any, Any]]:
         """The run."""
         return [self._zero]
-
-    def _grow(self, target: int) -> None:
-        zero, before = self._zero, self._zero.steps
-        super()._grow(target)
-        if zero.checkpoint is not None and zero.steps > before:
-            zero.run(0, checkpoint=zero.checkpoint, progress=False)
 
     def _net_on_screen(self) -> int:
         """The iteration on screen, or if its net is not kept, the nearest before it."""

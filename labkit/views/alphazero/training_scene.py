@@ -2,80 +2,77 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from labkit.alphazero import AlphaZero
 from labkit.core.errors import InputError, whole_number
-from labkit.games.referee import Referee
+from labkit.views.alphazero.activity import Activity
 from labkit.views.alphazero.follow_scene import FollowScene
 from labkit.views.alphazero.iteration_scene import IterationScene
+from labkit.views.alphazero.small_board import SmallBoard
 from labkit.views.alphazero.training_curves import TITLES, colour_of, training_curves
+from labkit.views.alphazero.unfinished_scene import (
+    ForgottenScene,
+    UnfinishedScene,
+    find_game,
+    is_in_self_play,
+)
 from labkit.views.choosing import shows
 from labkit.views.games.board_scene import BoardScene
 from labkit.views.games.overlays import percent
-from labkit.views.games.replay_scene import SelfPlayScene, UnfinishedScene
-from labkit.views.parts import counted, picture_frame, result_words
+from labkit.views.games.replay_scene import SelfPlayScene
+from labkit.views.parts import counted
 from labkit.views.scene import Frame, Scene, command, fork_marks
 
 if TYPE_CHECKING:
     from labkit.views.figures import Figure
 
 _BOARDS = 4
-_MOVE_SECONDS, _END_SECONDS = 0.15, 1.0  # self-play is too quick to watch at its own pace
 _DOING = {
     "self-play": "net {before} is playing itself, and {finished:,} of {total:,} games are over",
     "training": "the net is training on recent games, at batch {finished:,} of {total:,}",
     "matches": "net {number} is playing its matches",
 }
-
-
-class _Board:
-    """Follows one game, whose list of moves may still be growing."""
-
-    def __init__(
-        self, referee: Referee, moves: list[int], iteration: int, *, at_end: bool = False
-    ) -> None:
-        self.referee, self.moves, self.iteration = referee, moves, iteration
-        self.state, self.shown, self.since = referee.start(), 0, time.monotonic()
-        while at_end and self.shown < len(moves):
-            self._move()
-
-    def _move(self) -> None:
-        self.state = self.referee.play(self.state, self.moves[self.shown])
-        self.shown, self.since = self.shown + 1, time.monotonic()
-
-    def tick(self, live: list[list[int]]) -> bool:
-        """Show the next move if it is due. Returns whether there is more of this game to see."""
-        waited = time.monotonic() - self.since
-        if self.shown < len(self.moves):
-            if waited >= _MOVE_SECONDS:
-                self._move()
-            return True
-        return (bool(self.moves) and waited < _END_SECONDS) or any(self.moves is m for m in live)
-
-    def frame(self) -> Frame:
-        outcome = self.referee.outcome(self.state)
-        return {
-            "picture": picture_frame(lambda: self.referee.draw(self.state)),
-            "caption": f"move {self.shown}" if outcome is None else result_words(outcome),
-        }
+_PAUSED = {
+    "self-play": "in self-play, with {finished:,} of {total:,} games over",
+    "training": "in training, at batch {finished:,} of {total:,}",
+    "matches": "in the matches of net {number}",
+}
 
 
 @shows(AlphaZero)
 class TrainingScene(IterationScene):
-    """Self-play on a few boards, the matches after one iteration, and the curves over all."""
+    """Self-play on a few boards, the matches after one iteration, and the curves over all.
+
+    Play trains.
+    """
 
     kind = "training"
+    frame_seconds = 0.16  # more frames would take the cores from the training
+    slow = True
 
     def __init__(self, zero: AlphaZero) -> None:
         super().__init__(zero)
-        self._boards: list[_Board] = []
+        self._boards: list[SmallBoard] = []
         self._recorded: int | None = None  # the iteration whose finished games the boards hold
         self._curves: tuple[int, list[Frame]] | None = None
+        self._activity = Activity(zero)
+        self._challenges: BoardScene | None = None  # it keeps the person's games against the nets
+        self._challenged: int | None = None
+
+    def subscribe(self, method: Callable[[], None]) -> None:
+        """Have `method` called when the run works, and when it has stopped."""
+        super().subscribe(method)
+        self._activity.watchers.add(method)
+
+    def _grow(self, target: int) -> None:
+        zero, before = self._zero, self._zero.steps
+        super()._grow(target)
+        if zero.checkpoint is not None and zero.steps > before:
+            zero.run(0, checkpoint=zero.checkpoint, progress=False)
 
     def _games_of(self, iteration: int) -> Sequence[int]:
         """Where that iteration's games are in the replay window."""
@@ -85,14 +82,16 @@ class TrainingScene(IterationScene):
     @command()
     def on_board(self, index: int) -> Scene:
         """Replay the game on one of the boards."""
-        zero, board, status = self._zero, self._boards[index], self._zero.status
+        zero, board = self._zero, self._boards[index]
+        with zero.lock:
+            record = find_game(zero, board.moves, board.iteration)
+            if record is not None:
+                return SelfPlayScene(zero, record)
+            if is_in_self_play(zero, board.iteration):
+                return UnfinishedScene(zero, board.moves, board.iteration)
         if not board.moves:
             raise InputError("No game has been played on this board yet. Press Play.")
-        games = status.fresh if status and board.iteration > zero.steps else zero.games
-        found = games.find(board.moves, board.iteration) if games else None
-        if games and found is not None:
-            return SelfPlayScene(zero, games[found])
-        return UnfinishedScene(zero, list(board.moves), board.iteration)
+        return ForgottenScene(zero.game, board.moves, learner=zero)
 
     @command()
     def on_replay(self, number: int) -> Scene:
@@ -105,8 +104,14 @@ class TrainingScene(IterationScene):
 
     @command()
     def on_challenge(self) -> Scene:
-        """Play the net of the iteration on screen."""
-        return BoardScene(self._zero.game, [None, self._net()], learner=self._zero)
+        """Play the net of the iteration on screen, on a board that keeps the earlier games."""
+        net = self._net_on_screen()
+        if self._challenges is None:
+            self._challenges = BoardScene(self._zero.game, [None, self._net()], learner=self._zero)
+        elif net != self._challenged:
+            self._challenges.begin([None, self._net()])
+        self._challenged = net
+        return self._challenges
 
     @command()
     def on_watch(self, opponent: str) -> Scene:
@@ -125,14 +130,24 @@ class TrainingScene(IterationScene):
         going = [board.tick(games) for board in self._boards]
         for index, moves in enumerate(games[:_BOARDS]):
             if index >= len(going) or not going[index]:
-                self._boards[index : index + 1] = [_Board(self._referee, moves, iteration)]
+                self._boards[index : index + 1] = [SmallBoard(self._referee, moves, iteration)]
         if games:
             del self._boards[len(games) :]
+
+    def _show_paused(self, games: list[list[int]], iteration: int) -> None:
+        """The boards stand still. Those that have no game of this iteration take one of `games`."""
+        self._recorded = None
+        for index, moves in enumerate(games[:_BOARDS]):
+            if index >= len(self._boards) or self._boards[index].iteration != iteration:
+                self._boards[index : index + 1] = [
+                    SmallBoard(self._referee, moves, iteration, at_end=True)
+                ]
+        del self._boards[len(games) :]
 
     def _show_recorded(self, step: int) -> None:
         games = [self._zero.games[i].moves for i in self._games_of(step)[:_BOARDS]]
         self._boards = [
-            _Board(self._referee, moves, step, at_end=True)
+            SmallBoard(self._referee, moves, step, at_end=True)
             for moves in (games if step else [[]] * _BOARDS)
         ]
         self._recorded = step
@@ -144,7 +159,10 @@ class TrainingScene(IterationScene):
             step, status = self.step, zero.status if self._cursor is None else None
             if self._curves is None or self._curves[0] != zero.steps:
                 self._curves = zero.steps, training_curves(zero)
-            if status is not None and (status.games or self._boards):
+            is_paused = not (self.moving or self._activity.is_working())
+            if status is not None and is_paused:
+                self._show_paused(status.games, step + 1)
+            elif status is not None and (status.games or self._boards):
                 self._show_live(status.games, step + 1)
             elif self._cursor is None and self._recorded is None and self.moving and self._boards:
                 self._show_live([], step)  # between two iterations
@@ -153,14 +171,10 @@ class TrainingScene(IterationScene):
             matches, own = zero.matches(step), self._games_of(step)
             return {
                 "step": step,
-                "sentence": self._sentence(step, status),
+                "sentence": self._sentence(step, status, is_paused),
                 "marks": fork_marks(self.runs),
                 "boards": [board.frame() for board in self._boards],
-                "boards_title": "Self-play now, slowed down to watch"
-                if self._recorded is None
-                else f"Self-play in iteration {step}"
-                if step
-                else "Self-play",
+                "boards_title": self._boards_title(step, is_paused),
                 "net": self._net_on_screen(),
                 "window": len(zero.games),
                 "first_game": own[0] + 1 if own else 1,
@@ -180,9 +194,17 @@ class TrainingScene(IterationScene):
                 "curves": self._curves[1],
             }
 
-    def _sentence(self, step: int, status: Any) -> str:
+    def _boards_title(self, step: int, is_paused: bool) -> str:
+        if self._recorded is None:
+            return "Self-play, paused" if is_paused else "Self-play now, slowed down"
+        return f"Self-play in iteration {step}" if step else "Self-play"
+
+    def _sentence(self, step: int, status: Any, is_paused: bool) -> str:
         if status is not None:
             facts = status._asdict() | {"before": step, "number": step + 1}
+            if is_paused:
+                where = _PAUSED[status.phase].format(**facts)
+                return f"Iteration {step + 1} is paused {where}. Play goes on from here."
             return f"Iteration {step + 1}: {_DOING[status.phase].format(**facts)}."
         if not step:
             return (
@@ -190,10 +212,12 @@ class TrainingScene(IterationScene):
                 "games, and then plays matches. Press Play."
             )
         record, seconds = self._zero.record(step), sum(self._zero.timings[step - 1])
+        invites = is_paused and step == self.length and self.can_grow
+        ending = f" Play trains net {step + 1}." if invites else ""
         return (
             f"Iteration {step} played {counted(record.games, 'game')} and trained on "
             f"{len(record.batch_policy_losses):,} batches in {seconds:.1f} s. The policy loss was "
-            f"{record.policy_loss:.2f}, and the value loss {record.value_loss:.3f}."
+            f"{record.policy_loss:.2f}, and the value loss {record.value_loss:.3f}.{ending}"
         )
 
     def figure(self) -> Figure:

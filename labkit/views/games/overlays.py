@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from labkit.games.protocol import Action
 from labkit.games.referee import Referee
 from labkit.search import MCTS
 from labkit.views.parts import picture_frame, signed
@@ -10,6 +11,7 @@ from labkit.views.scene import Frame
 
 OVERLAYS = ("visits", "prior", "value")
 _LEAST_SHARE = 0.005
+_ROWS = 7
 
 
 def percent(share: float) -> str:
@@ -41,9 +43,16 @@ def _value_badges(spots: Sequence[Any], values: Sequence[float | None]) -> list[
 
 
 def search_frame(
-    referee: Referee, search: MCTS, overlay: str, whose: Callable[[int], str]
+    referee: Referee,
+    search: MCTS,
+    overlay: str,
+    whose: Callable[[int], str],
+    played: Sequence[Action] = (),
 ) -> Frame:
-    """The root's moves, and badges with one of `OVERLAYS`. `whose` words a player's side."""
+    """The root's moves, and badges with one of `OVERLAYS`. `whose` words a player's side.
+
+    `played` holds the move that was made after the search, if one was. It always has a row.
+    """
     visits, values, priors = search.visits, search.values, search.priors
     player, name = referee.player(search.state), referee.namer(search.state)
     spots = picture_frame(lambda: referee.draw(search.state), list(visits)).get("spots", [])
@@ -61,6 +70,8 @@ def search_frame(
         total = max(sum(visits.values()), 1)
         badges = share_badges(spots, [count / total for count in visits.values()])
         meaning = f"share of {owner} visits"
+    ranked = sorted(visits, key=lambda action: (-visits[action], -priors[action]))
+    others = [action for action in ranked if action not in played][: _ROWS - len(played)]
     return {
         "player": player,
         "whose": whose(player),
@@ -71,10 +82,12 @@ def search_frame(
         "moves": [
             {
                 "name": name(action),
-                "visits": count,
+                "visits": visits[action],
                 "prior": percent(priors[action]) if search.evaluator else None,
-                "value": signed(values[action]) if count else "",
+                "value": signed(values[action]) if visits[action] else "",
+                "played": action in played,
             }
-            for action, count in sorted(visits.items(), key=lambda v: (-v[1], -priors[v[0]]))[:7]
+            for action in ranked
+            if action in played or action in others
         ],
     }

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from labkit.core.errors import InputError
 from labkit.games.protocol import Action, State
 from labkit.search import MCTS
-from labkit.views.games.board_scene import BoardScene, Move
-from labkit.views.scene import Frame
+from labkit.views.games.game_scene import GameScene
 
 if TYPE_CHECKING:
     from labkit.alphazero import AlphaZero, SelfPlayGame
 
+_UNKNOWN = object()  # sits in both seats of a game on record
 
-class ReplayScene(BoardScene):
+
+class ReplayScene(GameScene):
     """Any list of moves."""
 
     def __init__(
@@ -25,13 +26,16 @@ class ReplayScene(BoardScene):
         state: State = None,
         learner: AlphaZero | None = None,
     ) -> None:
-        super().__init__(game, [None, None], state, learner)
-        for step, action in enumerate(moves):
+        super().__init__(game, [_UNKNOWN] * 2, state, learner)
+        self._extend(moves)
+        self.on_seek(0)
+
+    def _extend(self, moves: Iterable[Action]) -> None:
+        for step, action in enumerate(moves, self.length):
             try:
                 self._add(step, action, None)
             except InputError as error:
                 raise InputError(f"Move {step + 1}: {error}") from error.__cause__
-        self.on_seek(0)
 
     def open_review(self) -> None:
         """Judge the moves, and go to the first of the worst."""
@@ -42,57 +46,39 @@ class ReplayScene(BoardScene):
             self.on_seek(max(mistakes, key=lambda v: (v.before - v.after, v.boxes)).move)
 
     @property
-    def busy(self) -> bool:
-        """Nobody moves."""
-        return False
-
-    @property
     def can_grow(self) -> bool:
         """The record is all there is."""
         return False
 
-    def _is_person(self, player: int) -> bool:
-        return False
+    def _grow(self, target: int) -> None:
+        """The searches behind the moves stay as they were."""
 
     def _who(self, player: int) -> str:
         return ""
-
-    def frame(self) -> Frame:
-        """The board, with no way to start another game."""
-        frame = super().frame()
-        frame["tools"] |= {"restart": False, "swap": False}
-        return frame
-
-
-class UnfinishedScene(ReplayScene):
-    """The moves so far of a game whose iteration is still in self-play."""
-
-    def __init__(self, zero: AlphaZero, moves: list[int], iteration: int) -> None:
-        super().__init__(zero.game, moves, learner=zero)
-        self._iteration = iteration
-
-    def _who(self, player: int) -> str:
-        return f"Net {self._iteration - 1}, in self-play"
-
-    def _sentences(self, mover: int | None) -> Iterator[str]:
-        yield from super()._sentences(mover)
-        yield f"The searches can be opened once iteration {self._iteration} has played its games."
 
 
 class SelfPlayScene(ReplayScene):
     """A game of self-play. Its searches are built again as far as they are asked for."""
 
     def __init__(self, zero: AlphaZero, record: SelfPlayGame) -> None:
-        super().__init__(zero.game, record.moves, learner=zero)
+        super().__init__(zero.game, [], learner=zero)
+        self._zero = zero
+        self._load(record)
+        self.on_seek(0)
+
+    def _load(self, record: SelfPlayGame) -> None:
+        """Show the game of `record`, which begins with the moves that are here already."""
+        self._searches = self._zero.searches(record)
         self._record, self._built = record, record.opening
-        self._searches = zero.searches(record)
+        self._settings = self._zero.settings_after(record.iteration - 1)
+        self._extend(record.moves[self.length :])
 
     def _is_searched(self, step: int) -> bool:
         return self._record.opening < step <= self.length
 
     def _search_behind(self, step: int) -> MCTS | None:
         while self._is_searched(step) and self._built < step:
-            self._moves[self._built].search = next(self._searches)
+            self._line.moves[self._built].search = next(self._searches)
             self._built += 1
         return super()._search_behind(step)
 
@@ -101,10 +87,26 @@ class SelfPlayScene(ReplayScene):
             return f"Net {self._record.rival}, as a past opponent"
         return f"Net {self._record.iteration - 1}, in self-play"
 
-    def _evidence(self, last: Move) -> str:
-        if not self._is_searched(self.step):
+    def _reason(self, step: int) -> str:
+        move, search = self._line.moves[step - 1], self._search_behind(step)
+        if move.player == self._record.rival_seat:
+            return f"net {self._record.rival}, a past opponent, moves by its prior alone"
+        if search is None or move.action == search.best_action:
+            return ""
+        is_early = step <= self._settings.temperature_moves
+        if self._settings.rule != "gumbel":
+            return (
+                "self-play draws its early moves in proportion to their visits" if is_early else ""
+            )
+        if is_early:
+            return "self-play draws its early moves from the search's improved policy"
+        return "self-play takes the best move of the improved policy, without the noise"
+
+    def _evidence(self, step: int) -> str:
+        if self._search_behind(step) is None:
             opening = f"this game's opening, up to move {self._record.opening}"
             return f" with no search: {opening}, is random or an older game's"
-        if last.player == self._record.rival_seat:
+        if self._line.moves[step - 1].player == self._record.rival_seat:
             return f" by its prior alone. The search here is net {self._record.iteration - 1}'s"
-        return super()._evidence(last)
+        reason = self._reason(step)
+        return super()._evidence(step) + (f": {reason}" if reason else "")

@@ -1,7 +1,7 @@
 // One position through the iterations: the net's prior over the board, and how it got there.
 
 import { colour, html, key, put } from "../../static/dom.js";
-import { badge, drawPicture, rightKey } from "../../static/picture.js";
+import { putBoard, rightKey } from "../../static/picture.js";
 import { plots } from "../../static/plot.js";
 
 /** @import {Part, Send} from "../../static/dom.js" */
@@ -22,12 +22,12 @@ export function followScene(send) {
     ),
     draw(frame) {
       put(sentence, frame.sentence);
-      put(board, drawPicture(frame.picture, frame.badges.map(badge)));
       put(
         legend,
         frame.badges.length > 0 && key(colour("glow"), frame.meaning, "lk-round"),
         rightKey(frame.picture),
       );
+      putBoard(board, frame.picture, frame.badges);
       curves.draw(frame.x, frame.curves, frame);
     },
   };
