@@ -115,7 +115,7 @@ VIEWS = {
     ),
     "board": board,
     "neat": lambda: show(NEAT(FunctionFit.xor(), population=30).run(8)),
-    "learner": lambda: show(QLearning(Maze()).run(20)),
+    "learner": lambda: show(QLearning(EightPuzzle.shuffled(4)).run(9)),
     "sampler": lambda: show(ProgressSampler(sliding())),
     "own run": lambda: show(Loud().run(5)),
 }
@@ -127,7 +127,7 @@ def test_words_are_large_inside_the_figure_and_clear_of_one_another(name):
     words = words_of(view.figure())
     sentence = view.scene.frame().get("sentence", "")
     assert sentence in " ".join(word.text for word in words)
-    assert min(word.size for word in words) >= (10 if name == "own run" else 11)
+    assert min(word.size for word in words) >= (10 if name == "own run" else 11)  # its own legend
     assert [
         w for w in words if not (w.left >= 0 and w.right <= 960 and w.size <= w.base < 540)
     ] == []

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import RendererAgg
@@ -11,7 +12,7 @@ from matplotlib.transforms import Bbox, BboxTransform
 
 from labkit.views.figures.box import Box
 from labkit.views.figures.film import current_film, steady, steady_size
-from labkit.views.figures.lettering import plain
+from labkit.views.figures.lettering import BODY, plain
 from labkit.views.figures.slide import Slide
 
 
@@ -35,6 +36,9 @@ def make_plain(all_axes: Sequence[Axes]) -> None:
 
 def _hold_still(axes: Axes, name: int) -> None:
     """In a film, the limits that matplotlib chose take in those of all frames."""
+    for axis in (axes.xaxis, axes.yaxis):
+        if not axis.get_label_text():
+            axis.set_label_coords(0, 0)  # or matplotlib would measure all ticks to place it
     if axes.get_autoscalex_on():
         axes.set_xbound(*steady(("own x", name, axes.get_xscale()), *axes.get_xbound()))
     if axes.get_autoscaley_on():
@@ -44,19 +48,19 @@ def _hold_still(axes: Axes, name: int) -> None:
 def _shrink(slide: Slide, box: Box, all_axes: Sequence[Axes]) -> None:
     """Make room within the box for what sticks out of it, such as titles, ticks and legends."""
     page, room = slide.page, Bbox.from_bounds(*slide.fractions(box))
-    renderer, film = RendererAgg(1, 1, page.dpi), current_film()
+    renderer, film = RendererAgg(1, 1, page.dpi), current_film()  # type: ignore[no-untyped-call]
     measured = () if film and film.is_surveyed else all_axes
     extents = [extent for axes in measured if (extent := axes.get_tightbbox(renderer))]
     used = Bbox.union([room, *(e.transformed(page.transFigure.inverted()) for e in extents)])
     left, bottom, right, top = (
         steady_size(("own margin", side), min(abs(beyond), room.size[side % 2] / 2.5))
-        for side, beyond in enumerate(used.extents - room.extents)
+        for side, beyond in enumerate(np.subtract(used.extents, room.extents))
     )
     inner = Bbox.from_extents(room.x0 + left, room.y0 + bottom, room.x1 - right, room.y1 - top)
     move = BboxTransform(room, inner)
     for axes in all_axes:
         axes.set_position(axes.get_position(original=True).transformed(move))
-        axes.set_in_layout(True)
+        axes.set_in_layout(True)  # `set_position` takes it out
 
 
 def draw_own(slide: Slide, box: Box, draw: Callable[[Axes], object]) -> None:
@@ -65,7 +69,10 @@ def draw_own(slide: Slide, box: Box, draw: Callable[[Axes], object]) -> None:
     grid = page.add_gridspec(left=left, bottom=bottom, right=left + width, top=bottom + height)
     earlier = len(page.axes)
     try:
-        draw(page.add_subplot(grid[0]))
+        axes = page.add_subplot(grid[0])
+        axes.tick_params(labelsize=BODY.size)
+        axes.locator_params(nbins=5)
+        draw(axes)
         own = page.axes[earlier:]
         if current_film():
             for name, axes in enumerate(own):

@@ -178,7 +178,7 @@ def draw_plot(slide: Slide, box: Box, x: list[float], plot: Frame, step: int, un
     limits = steady(("x", box), first, last), (low, high)
     area = rest.inset(top=5, right=_RIGHT, bottom=_FOOT)
     area = area.inset(left=_left_margin(plot, limits[1], area.height))
-    contents = x, plot, limits, plot.get("axis", plot.get("counts", f"{unit}s"))
+    contents = x, plot, limits, str(plot.get("axis", plot.get("counts", f"{unit}s")))
     now = min(max(step, first), last)
 
     if current_film():

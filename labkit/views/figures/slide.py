@@ -32,6 +32,7 @@ COLOURS = dict(re.findall(r"--lk-(\w+): (#\w+);", style())[::-1])
 Paint: TypeAlias = str | tuple[float, float, float, float]  # one of `COLOURS`, or matplotlib's
 
 _MARGIN, _HEADING = 16, 45
+_DISC = Path.arc(0, 360, 4)  # half the points of a circle, for where there are thousands
 _SHAPES = {
     "round": Path.unit_circle(),
     "square": Path([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)], closed=True),
@@ -82,7 +83,8 @@ class Slide(Artist):
         super().__init__()
         self._size = size
         self._strokes: list[Callable[[Any, Any, float], None]] = []
-        self.page = Figure(figsize=(size[0] / 72, size[1] / 72), layout="none", facecolor="white")
+        self.page = Figure(figsize=(size[0] / 72, size[1] / 72), facecolor="white")
+        self.page.set_layout_engine("none")
         self.page.add_artist(self)
         self.body = Box(0, 0, *size).inset(_MARGIN, 12, _MARGIN, 10)
         if sentence or place:
@@ -211,7 +213,7 @@ class Slide(Artist):
 
     def discs(self, centres: Any, radii: Any, fill: Paint) -> None:
         """Many at once."""
-        unit: Any = _SHAPES["round"]
+        unit: Any = _DISC
         vertices = centres[:, None] + radii[:, None, None] * unit.vertices
         self.path(Path(vertices.reshape(-1, 2), np.tile(unit.codes, len(radii))), fill)
 
@@ -250,7 +252,8 @@ class Slide(Artist):
 
         def stroke(renderer: Any, place: Any, zoom: float) -> None:
             (left, base), pen = place.transform(start), renderer.new_gc()
-            if isinstance(renderer, RendererAgg) and not upright:  # a shape is ten times as quick
+            is_raster = isinstance(renderer, RendererAgg)
+            if is_raster and not upright:  # a shape is ten times as quick
                 size = renderer.points_to_pixels(zoom * font.size)
                 move = Affine2D.from_values(size, 0, 0, -size, left, round(base))
                 pen.set_linewidth(0)

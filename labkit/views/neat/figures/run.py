@@ -49,7 +49,7 @@ def _list(frame: Frame) -> Frame:
         marked = None if frame["ancestor"] is None else len(texts) - 1 - frame["ancestor"]
     else:
         species, ids = frame["species"], [each["id"] for each in frame["species"]]
-        rows = [
+        rows: list[list[str | Frame]] = [
             [{"text": str(each["id"]), "colour": _paint(each)}, f"{each['size']:,}", each["best"]]
             for each in species
         ]

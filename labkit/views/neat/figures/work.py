@@ -27,7 +27,7 @@ def _draw_chart(slide: Slide, box: Box, chart: Frame) -> None:
     across = Scale(*steady("work x", *chart["x"]), area.x, area.right)
     up = Scale(*heights, area.bottom, area.y)
     if "image" in chart:
-        (left, right), (bottom, top) = map(across, chart["x"]), map(up, chart["y"])
+        (left, right), (bottom, top) = across.all(chart["x"]), up.all(chart["y"])
         slide.image(Box(left, top, right - left, bottom - top), pixels(chart["image"]))
     slide.rectangle(area, None, "muted", 0.8)
     draw_ticks(slide, across, area.bottom, chart["labels"][0], whole=False)

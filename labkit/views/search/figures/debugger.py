@@ -144,9 +144,9 @@ def tree_figure(frame: Frame, unit: str) -> Figure:
     return slide.page
 
 
-def compare_figure(frame: Frame) -> Figure:
+def compare_figure(frame: Frame, unit: str = "step") -> Figure:
     """Each search's tree, over its choice at the node where they differ."""
-    slide = Slide(frame["sentence"], place_words(frame.get("unit", "step"), frame["step"]))
+    slide = Slide(frame["sentence"], place_words(unit, frame["step"]))
     keys = _tree_keys(frame["panels"][0]["tree"], frame["look"])
     body = draw_legend(slide, slide.body, keys, below=True)
     all_bars = [panel["side"]["bars"] for panel in frame["panels"]]

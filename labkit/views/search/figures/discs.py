@@ -55,7 +55,8 @@ class _Discs:
         self.slide, self.tree, self.crowd = slide, tree, Crowd(box)
         has_boards = "picture" in tree["nodes"][0]
         least = _BOARD_ROW if has_boards else 34 if tree["has_chance"] else _LEAST_ROW
-        self.fan, margin = (0, _BOARD_ROW) if has_boards else (0.45, 40)
+        self.fan = 0.0 if has_boards else 0.45
+        margin = _BOARD_ROW if has_boards else 40
         rows = steady_size(("rows", box.x), max(3, *(node["depth"] for node in tree["nodes"])))
         rows = max(min(rows, int((box.height - margin) / least - 3 * self.fan)), 1)
         focus = next((n["depth"] for n in tree["nodes"] if n["id"] == tree["focus"]), 0)
