@@ -259,7 +259,7 @@ export function plot(send) {
     const future = { x: now, y: 0, width: Math.max(right - now + 1, 0), height: bottom + 2 };
     const canvas = svg(
       "svg",
-      { class: data.axis && "lk-still", onpointerdown: !data.axis && seek },
+      { class: data.axis && "lk-timeless", onpointerdown: !data.axis && seek },
       ...levels.map((value) =>
         svg("line", { class: "lk-grid", x1: left, x2: right, y1: up(value), y2: up(value) }),
       ),
