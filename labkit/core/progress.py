@@ -62,7 +62,7 @@ class _NotebookBar:
             return
         self._due = now + _REDRAW_SECONDS
         options: dict[str, Any] = {"unit": self._unit, "postfix": activity, "initial": self._first}
-        numbers = tqdm.format_meter(count, total, now - self._started, ncols=0, **options)
+        numbers = tqdm.format_meter(count, total or 0, now - self._started, ncols=0, **options)
         filled = f' value="{count}" max="{total}"' if total else ""
         markup = f"{html.escape(self._label)} <progress{filled}></progress> {html.escape(numbers)}"
         self._show(f"{self._label}: {numbers}", markup)

@@ -90,6 +90,7 @@ def test_the_dashboard(lab):
         expect(view.locator(".lk-sentence")).to_contain_text("The game is over")
 
 
+@pytest.mark.slow
 def test_pause_during_self_play_and_open_a_game(lab):
     with lab.open(SET_UP, "many = zero.fork(games=100_000)\nmany") as tab:
         view = tab.view()
