@@ -162,7 +162,9 @@ def told_apart(
             label, width = labels[index], widths[index]
             shared = max(len(commonprefix([label, other])) for other in others)  # noqa: RUF071
             start = max(label.rfind(" ", 0, shared) + 1, shared - int(width / font.size / 2))
-            shown[index] = wrapped(f"…{label[start:]}", width, font, most)
+            spare = width - font.width(f"…{label[start:]}")
+            head = label[: min(_fitting(label, spare, font), start)].rstrip()
+            shown[index] = wrapped(f"{head}…{label[start:]}", width, font, most)
     for index, others in enumerate([*map(alike, range(len(labels)))]):
         if others:
             number = labels.index(labels[index]) + 1

@@ -106,7 +106,7 @@ def draw_picture(
     rings = [(picture.get("last"), "ink"), *((s, "exploit") for s in picture.get("right", ()))]
     for spot, paint in [*rings, (chosen, "explore")]:
         if spot:
-            slide.mark("round", at(spot), 0.46 * scale, None, paint, max(0.05 * scale, 1.5))
+            slide.mark("round", at(spot), 0.46 * scale, None, paint, min(max(0.04 * scale, 1.5), 3))
     font = Font(int(min(max(0.2 * scale, SMALL.size), 18)))
     for badge in badges:
         radius = scale * (0.24 + 0.1 * badge["weight"] ** 0.5)

@@ -92,6 +92,8 @@ def _window(heights: list[float], follow: int, room: float) -> range:
 def _draw_cell(slide: Slide, box: Box, cell: Frame, lines: list[str], *, is_left: bool) -> None:
     if cell.get("good"):
         slide.rectangle(box, tint("player0", 0.22))
+    elif cell.get("chosen"):
+        slide.rectangle(box, "band")
     elif "share" in cell:
         slide.rectangle(box, tint("exploit", cell["share"] / 2))
     if cell.get("colour"):

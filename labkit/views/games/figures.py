@@ -52,7 +52,7 @@ def _mistakes_table(frame: Frame) -> Frame:
     rows = [
         [
             {"text": str(step), "colour": _paint(move["player"])},
-            {"text": move["mistake"], "good": step == frame["step"]},
+            {"text": move["mistake"], "chosen": step == frame["step"]},
         ]
         for step, move in found.items()
     ]

@@ -56,7 +56,7 @@ def _list(frame: Frame) -> Frame:
         table = simple_table("Species", ["number", "size", "best"], rows)
         marked = None if frame["chosen"] is None else ids.index(frame["chosen"])
     for cell in () if marked is None else table["rows"][marked]:
-        cell["good"] = True
+        cell["chosen"] = True
     return table | {"follow": marked}
 
 

@@ -30,9 +30,9 @@ def disc_keys(tree: Frame) -> list[Key]:
     return [
         *keys,
         Key("glow", "path"),
-        Key("edge", "width: visits", "wedge"),
-        Key("band", "backed up"),
-        Key("muted", "+7: folded children", "none"),
+        Key("edge", "visits", "wedge"),
+        Key("band", "a node's gain" if any("to" in g for g in tree["gains"]) else "leaf's value"),
+        Key("muted", "+7 folded", "none"),
     ]
 
 
@@ -68,6 +68,7 @@ class _Discs:
         if has_boards:
             self.radius = min(box.width / 16, (_BOARD_ROW - 16) / 2)
         self.lit = set(tree["path"])
+        self.covered: list[Box] = []  # by gains
 
     def _reach(self, row: float) -> float:
         """Edges fan out most near the root, so the first rows get the most room."""
@@ -134,7 +135,7 @@ class _Discs:
         by_id = {node["id"]: node for node in nodes}
         for gain in self.tree["gains"]:
             if gain["node"] in by_id:
-                self._beside(by_id[gain["node"]], gain["text"], "band", "ink")
+                self._gain(by_id[gain["node"]], gain["text"])
         for node in nodes[on_path:]:
             self._name(node, "ink")
         for move in self.untried:
@@ -146,17 +147,23 @@ class _Discs:
                 if text and (box := self.crowd.place(SMALL.width(text) + 4, _TALL, [place])):
                     self.slide.text(*box.centre, text, SMALL, "muted", align=0.5)
 
-    def _name(self, node: Frame, paint: str) -> None:
-        name = _name(node)
-        if "picture" not in node and SMALL.width(name) <= 2 * self.radius_of(node) + 0.5:
-            self.slide.text(*self.at(node), name, SMALL, paint, align=0.5)
-        else:
-            self._beside(node, name, (1, 1, 1, 0.8), paint)
+    def _gain(self, node: Frame, text: str) -> None:
+        """With no room of its own, it covers what lies under its node."""
+        (x, y), radius, width = self.at(node), self.radius_of(node), SMALL.width(text) + 4
+        under = Box.around(x, y + radius + _TALL / 2, width, _TALL)
+        box = self.crowd.beside(x, y, radius, width, _TALL) or under
+        self.crowd.take(box)
+        self.covered.append(box)
+        self.slide.tag(box, text, "band")
 
-    def _beside(self, node: Frame, text: str, ground: Paint, paint: str) -> None:
-        width = SMALL.width(text) + 4
-        if box := self.crowd.beside(*self.at(node), self.radius_of(node), width, _TALL):
-            self.slide.tag(box, text, ground, paint)
+    def _name(self, node: Frame, paint: str) -> None:
+        name, (x, y) = _name(node), self.at(node)
+        if any(b.x - 8 < x < b.right + 8 and b.y - 4 < y < b.bottom + 4 for b in self.covered):
+            return
+        if "picture" not in node and SMALL.width(name) <= 2 * self.radius_of(node) + 0.5:
+            self.slide.text(x, y, name, SMALL, paint, align=0.5)
+        elif box := self.crowd.beside(x, y, self.radius_of(node), SMALL.width(name) + 4, _TALL):
+            self.slide.tag(box, name, (1, 1, 1, 0.8), paint)
 
 
 def draw_discs(slide: Slide, box: Box, tree: Frame) -> int:
