@@ -145,7 +145,7 @@ class Choice:
             return f"a plausible chance was drawn for each arm, and its draw won {pair}"
         if self.rule in ("custom", "gumbel") or not self.means:
             return self.why_by_terms(rival)
-        return self.why_by_bonus(rival, max(self._others, key=self.means.__getitem__))
+        return self.why_by_bonus(rival, max(self._others, key=self.terms["Q"].__getitem__))
 
     def why_by_bonus(self, runner_up: Action, best_mean: Action) -> str:
         """Against the option with the best average, if the bonus overturned that."""
@@ -153,7 +153,7 @@ class Choice:
         rival = best_mean if q[best_mean] > q[chosen] else runner_up
         name = self.names[rival]
         if q[chosen] > q[rival]:
-            lead = f"its average is the best {against(q[chosen], q[rival], name)}"
+            lead = self._best_average(best_mean)
             if bonus[rival] <= bonus[chosen]:
                 return lead
             gap = against(bonus[rival], bonus[chosen])
@@ -174,6 +174,14 @@ class Choice:
         else:
             standing = f"its {noun} is lower than {name}'s {against(q[chosen], q[rival])}, but"
         return f"{standing} {cause}, so its bonus is larger"
+
+    def _best_average(self, second: Action) -> str:
+        """That no average beats the choice's. `second` has the best of the others."""
+        chosen, q, name = self.action, self.terms["Q"], self.names[second]
+        noun = "average" if self.visits[chosen] and self.visits[second] else "Q"
+        if q[chosen] == q[second]:
+            return f"its {noun} ties with {name}'s for the best ({number(q[chosen])})"
+        return f"its {noun} is the best {against(q[chosen], q[second], name)}"
 
     def why_by_terms(self, rival: Action) -> str:
         """Against the runner-up, by the terms that differ most."""

@@ -91,6 +91,7 @@ def bars_frame(choice: Choice, heads: tuple[str, ...] = ("move", "visits")) -> F
             for name in names
         ],
         "heads": heads,
+        "digits": digits,
         "chosen": list(choice.scores).index(choice.action),
         "priors": choice.rule in ("puct", "gumbel") or (has_priors and choice.rule != "chance"),
         "reconstructed": choice.reconstructed,

@@ -137,14 +137,9 @@ class Scene(ABC):
         raise InputError("A breakpoint needs one search tree or trace, and this view shows none.")
 
     def to_html(self, path: PathLike, steps: Iterable[int] | None) -> None:
-        """Write a page that needs no kernel, if it can."""
-        from labkit.views.panel.export import write_html
+        """Write a page that needs no kernel."""
+        from labkit.views.export import write_html
 
-        if self.kind != Scene.kind:
-            raise InputError(
-                "An HTML page needs one search tree or trace, or a run or scene of your own. "
-                "This view shows none."
-            )
         write_html(self, path, steps)
 
     @abstractmethod

@@ -8,13 +8,14 @@ observers are called with no scene locked.
 
 import base64
 import contextvars
-import io
+import tempfile
 import threading
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import anywidget
@@ -26,7 +27,8 @@ from labkit.core.files import PathLike
 from labkit.core.processes.lock import TurnLock
 from labkit.core.run import Run
 from labkit.search.breakpoints import Condition
-from labkit.views import cells, traits
+from labkit.views import cells, still, traits
+from labkit.views.outbox import Outbox
 from labkit.views.page import module, style
 from labkit.views.scene import Frame, Scene
 from labkit.views.traits import LiveTrait
@@ -39,7 +41,7 @@ _NEWS_SECONDS = 1 / 15  # at least, between two calls of an observer while a run
 # The browser says "seen" as it paints. A hidden tab doesn't, and during a long cell it can't be
 # heard. After so many frames without a word they slow to two a second, and then they stop.
 _SLOW_AFTER, _STOP_AFTER = 30, 300
-_PICTURES = ("png", "svg", "pdf")
+_PICTURES, _FILMS = ("png", "svg", "pdf"), ("gif", "mp4")
 
 
 class View(anywidget.AnyWidget):
@@ -72,10 +74,11 @@ class View(anywidget.AnyWidget):
         self._announce()
         super().__init__(**({} if layout is None else {"layout": layout}))
         self.outlet: Callable[[Frame], None] = self.send  # where frames go
+        self._outbox = Outbox()
         self._is_open = True
         cells.adopt(self)
         self.comm.on_close(lambda _message: self.close())
-        self.on_msg(lambda _widget, message, _buffers: self.post(message))
+        self.on_msg(lambda _widget, message, _buffers: self._hear(message))
         scene.subscribe(self._changed)
 
     @property
@@ -185,8 +188,21 @@ class View(anywidget.AnyWidget):
             self.figure().savefig(draft, format=kind, dpi=dpi)
 
     @checks_keywords
+    def animate(
+        self, path: PathLike, *, steps: Iterable[int] | None = None, fps: float = 5
+    ) -> None:
+        """Save the figures of `steps` as a GIF or MP4, by the file's ending.
+
+        By default it takes about 60 steps, evenly spaced.
+        """
+        from labkit.views.animation import write_animation
+
+        with self._scene_lock:
+            write_animation(self.scene, path, steps, fps=fps)
+
+    @checks_keywords
     def to_html(self, path: PathLike, *, steps: Iterable[int] | None = None) -> None:
-        """Write one page that needs no kernel: of a tree debugger, or of your own run or scene."""
+        """Write one page that needs no kernel, in which `steps` can be scrubbed through."""
         with self._scene_lock:
             self.scene.to_html(path, steps)
 
@@ -215,7 +231,10 @@ class View(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """The picture shows where widgets don't: exports, and notebooks that aren't trusted."""
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        return data | {"image/png": self.figure()._repr_png_()}, metadata
+        png = self.figure()._repr_png_()
+        if cells.is_running():
+            still.publish(png)
+        return data | {"image/png": png}, metadata
 
     def __repr__(self) -> str:
         scene = self.scene
@@ -226,6 +245,14 @@ class View(anywidget.AnyWidget):
         self._dirty = self._has_news = True
         if self._worker is not threading.current_thread():
             self.post(None)
+
+    def _hear(self, message: dict[str, Any]) -> None:
+        """On the kernel's own thread, so that a page which asks for frames gets them as a reply."""
+        if message.get("do") != "missed":
+            return self.post(message)
+        missed = self._outbox.since(message["after"])
+        self.send({"missed": missed})
+        return self.post({"do": "seen"}) if missed else None
 
     def post(self, message: dict[str, Any] | None) -> None:
         """Take a command from a browser."""
@@ -337,10 +364,28 @@ class View(anywidget.AnyWidget):
         self._next_frame = self._next_news = 0.0
 
     def _download(self, kind: str) -> None:
-        scene, picture = self.scene, io.BytesIO()
-        scene.figure().savefig(picture, format=kind, dpi=200)
-        name = f"{scene.kind}-{scene.unit}-{scene.step}.{kind}"
-        self.outlet({"download": name, "data": base64.b64encode(picture.getvalue()).decode()})
+        """Write a file as Python's own calls do, and send it to the browser."""
+        from labkit.views.animation import write_animation
+
+        def report(done: int, total: int) -> None:
+            notice = {"notice": f"Drawing frame {done:,} of {total:,}…"}
+            self._outbox.send("notice", notice, self.outlet)
+
+        if kind not in (*_PICTURES, *_FILMS, "html"):
+            raise InputError(f"A view cannot be saved as {brief(kind)}.")
+        scene = self.scene
+        place = f"-{scene.unit}-{scene.step}" if scene.unit and kind in _PICTURES else ""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"view.{kind}")
+            if kind in _FILMS:
+                write_animation(scene, path, report=report)
+            elif kind in _PICTURES:
+                self.savefig(path)
+            else:
+                self.to_html(path)
+            data = base64.b64encode(path.read_bytes()).decode()
+        file = {"download": f"{scene.kind}{place}.{kind}", "data": data}
+        self._outbox.send("file", file, self.outlet)
 
     def _move(self) -> None:
         """Go forward by what is owed, but by no more than a tenth of a second's worth."""
@@ -379,18 +424,16 @@ class View(anywidget.AnyWidget):
 
     def _send_with_transport(self, frame: Frame) -> None:
         scene = self.scene
-        self.outlet(
-            frame
-            | {
-                "kind": scene.kind,
-                "unit": scene.unit,
-                "length": max(scene.length, frame["step"]),
-                "speeds": scene.speeds,
-                "speed": scene.speed,
-                "playing": self._playing,
-                "at_end": scene.at_end,
-                "above": self._scenes[-2].kind if len(self._scenes) > 1 else None,
-                "epoch": self._epoch,
-                "error": self._error,
-            }
-        )
+        transport = {
+            "kind": scene.kind,
+            "unit": scene.unit,
+            "length": max(scene.length, frame["step"]),
+            "speeds": scene.speeds,
+            "speed": scene.speed,
+            "playing": self._playing,
+            "at_end": scene.at_end,
+            "above": self._scenes[-2].kind if len(self._scenes) > 1 else None,
+            "epoch": self._epoch,
+            "error": self._error,
+        }
+        self._outbox.send("frame", frame | transport, self.outlet)

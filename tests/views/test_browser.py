@@ -65,7 +65,8 @@ def test_the_tree_debugger(lab):
         widths = [float(width) for width in attributes(view, ".lk-row [data-term=U]", "width")]
         bonuses = list(first.terms["U"].values())
         assert [w / widths[0] for w in widths] == pytest.approx([b / bonuses[0] for b in bonuses])
-        assert view.locator(".lk-plot polyline").count() == 10
+        press(view, "Curves")
+        expect(view.locator(".lk-plot polyline")).to_have_count(10)
 
         view.locator(f"[data-node='{second.node}']").click()
         expect(view.locator(".lk-side b")).to_have_text(f"After {first.names[first.action]}")
@@ -115,7 +116,7 @@ def test_a_view_follows_cells_reloads_and_themes(lab):
             output["data"]
             for cell in tab.saved()["cells"]
             for output in cell["outputs"]
-            if "data" in output
+            if output["output_type"] == "execute_result"
         ]
         assert [bool(data["image/png"]) for data in outputs] == [True, True]
         assert len(json.dumps(tab.saved())) < 500_000

@@ -16,6 +16,7 @@ from labkit.search.best_first.systems import checked_cost
 
 Point: TypeAlias = tuple[float, float]
 _WIDTH, _HEIGHT, _LABELLED = 22.0, 14.0, 60  # a map with more nodes has no words
+_TYPE, _HALF_LETTER = 0.68, 0.22  # in the map's units
 
 # The road map in Russell and Norvig's "Artificial Intelligence: A Modern Approach", figure 3.1.
 _ROADS = """
@@ -137,21 +138,22 @@ class Graph:
         for a, b, _ in self._edges:
             picture.line(*at[a], *at[b], "faint", 0.12 if has_words else 0.05)
         for a, b in pairwise(path):
-            picture.line(*at[a], *at[b], "player1", 0.22)
+            picture.line(*at[a], *at[b], "#ffe866", 0.4)
+            picture.line(*at[a], *at[b], "ink", 0.1)
         colours = dict.fromkeys(expanded, "#77aadd") | dict.fromkeys(frontier, "#e69f00")
         radius = 0.32 if has_words else 0.14
         for node, (x, y) in at.items():
             if node in (self.start, self.goal):
                 picture.disc(x, y, radius + 0.1, "player0" if node == self.goal else "ink")
             picture.disc(x, y, radius, colours.get(node, "faint"))
-        picture.disc(*at[path[-1]], radius * 0.55, "player1")
+        picture.disc(*at[path[-1]], radius * 0.55, "ink")
         if has_words:
             for x, y, text in self._costs:
-                half = 0.17 * len(text) + 0.05
-                picture.box(x - half, y - 0.28, 2 * half, 0.56, "paper")
-                picture.text(x, y, text, size=0.5)
+                half = _HALF_LETTER * len(text) + 0.03
+                picture.box(x - half, y - 0.32, 2 * half, 0.64, "paper")
+                picture.text(x, y, text, size=_TYPE)
             for x, y, text in self._names:
-                picture.text(x, y, text, size=0.62)
+                picture.text(x, y, text, size=_TYPE)
         return picture
 
     @cached_property
@@ -179,14 +181,14 @@ class Graph:
         at, labels = self._layout[0], []
         # Boxes (x, y, half width, half height) that are taken: nodes, costs and bits of road.
         taken = [(x, y, 0.45, 0.45) for x, y in at.values()]
-        taken += [(x, y, 0.17 * len(text) + 0.2, 0.4) for x, y, text in self._costs]
+        taken += [(x, y, _HALF_LETTER * len(text) + 0.2, 0.4) for x, y, text in self._costs]
         for a, b, _ in self._edges:
             taken += [(x, y, 0.1, 0.1) for x, y in np.linspace(at[a], at[b], 20)]
         angles = np.arange(16) * math.tau / 16 - math.pi / 2
         sides = np.stack([np.cos(angles), np.sin(angles)], axis=1)
         sides /= np.abs(sides).max(axis=1, keepdims=True)  # around a square
         for node, centre in at.items():
-            half, boxes = np.array([0.18 * len(str(node)), 0.33]), np.array(taken)
+            half, boxes = np.array([0.9 * _HALF_LETTER * len(str(node)), 0.36]), np.array(taken)
             places = centre + sides * (half + 0.48)
             room = half + boxes[:, 2:] - np.abs(places[:, None] - boxes[:, :2])
             covered = room.clip(0, 2 * boxes[:, 2:]).prod(axis=2).sum(axis=1)

@@ -1,6 +1,7 @@
 """How the tree debugger words and draws a proof search."""
 
 import math
+from collections.abc import Hashable
 from typing import Any, ClassVar
 
 from labkit.prover.records import Sample
@@ -41,11 +42,6 @@ class ProofParts(TreeParts):
     def matters(self, name: str, settings: Any) -> bool:
         """The discount, under the rules that have one."""
         return name == "gamma" and settings.rule in ("rmaxts", "uct")
-
-    def nodes(self, shown: Shown, focus: int, *, unfold: bool = False) -> Frame:
-        """The folded tree. A long tactic goes on in a second line."""
-        frame = super().nodes(shown, focus, unfold=unfold)
-        return frame | {"wraps": True}
 
     def colour(self, shown: Shown, node: int, solution: list[int]) -> tuple[str, float]:
         """By the share of samples there or below that earned a reward."""
@@ -130,6 +126,14 @@ class ProofParts(TreeParts):
         verb = "Chose" if passed else "Would choose"
         return f"{verb} {_deed(choice)}"
 
+    def version(self, shown: Shown, node: int) -> Hashable | None:
+        """Off the sample's path, a goal's arms change only with its samples and its children."""
+        tree, run = shown.after, self.trace.run
+        if node in shown.lit or run.changes:
+            return None
+        ways = len(self.trace.prefixes(node, tree.step))
+        return int(tree.visits[node]), len(tree.children(node)), ways
+
     def scores(self, shown: Shown, node: int, choice: Choice | None = None) -> Frame:
         """The arms as they stood when the sample was issued, or off its path, as they stand now."""
         trace, tree, passed = self.trace, shown.after, node in shown.lit
@@ -149,6 +153,8 @@ class ProofParts(TreeParts):
         for term in frame["bars"]["terms"] if choice else ():
             term["label"] = _LABELS.get(term["name"], term["label"])
         facts, ways = self.facts(tree, node), len(trace.prefixes(node, tree.step))
+        if passed:
+            facts = f"With this sample: {facts}"
         if ways > 1:
             facts += f"; {ways} prefixes lead here"
         return frame | {"facts": facts, "why": why, "when": when}

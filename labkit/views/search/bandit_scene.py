@@ -65,7 +65,7 @@ class BanditScene(Scene):
         """Show or hide the true chances."""
         self._reveal = bool(on)
 
-    @command(pauses=True)
+    @command()
     def on_fork(self, bandit: int, name: str = "", value: float = 0) -> None:
         """Go on from the step on screen in copies, perhaps with one bandit's setting changed."""
         step = self.step
@@ -104,7 +104,11 @@ class BanditScene(Scene):
         bandit = self._bandits[index]
         step, rule = min(step, bandit.steps), bandit.settings.rule
         choice, pull = (bandit.explain(step), bandit.record(step)) if step else (None, None)
-        arms, settings = bandit.arms(step), bandit.settings_after(step)
+        bars = bars_frame(choice) if choice and rule != "hand" else None
+        # Beside a choice's scores, the means and counts are those that it went by.
+        arms = bandit.arms(step - 1 if bars else step)
+        counts = bandit.arms(step).pulls.tolist() if bars else arms.pulls.tolist()
+        settings = bandit.settings_after(step)
         sentence = "Click an arm to pull it." if rule == "hand" else "No pulls yet."
         if choice and pull:
             why = f"You pulled arm {pull.arm}." if pull.by_hand else choice.why
@@ -116,17 +120,18 @@ class BanditScene(Scene):
             "facts": facts + (f", regret {pull.regret:,.1f}" if pull and self._reveal else ""),
             "sentence": sentence,
             "pulled": pull and pull.arm,
-            "bars": bars_frame(choice) if choice and rule != "hand" else None,
+            "bars": bars,
             "slider": setting_slider(settings, _SLIDERS[rule]) if rule in _SLIDERS else None,
             "arms": [
                 {
                     "chance": round(chance, 4) if self._reveal else None,
                     "pulls": pulls,
-                    "mean": round(mean, 4) if pulls else None,
+                    "before": before,
+                    "mean": round(mean, 4) if before else None,
                     "interval": [round(end, 4) for end in wilson(mean, max(weight, 1e-9))],
                 }
-                for chance, pulls, mean, weight in zip(
-                    *(column.tolist() for column in arms), strict=True
+                for pulls, chance, before, mean, weight in zip(
+                    counts, *(column.tolist() for column in arms), strict=True
                 )
             ],
         }

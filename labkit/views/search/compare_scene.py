@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from labkit.core.errors import whole_number
+from labkit.core.errors import brief, whole_number
 from labkit.core.run import Run
 from labkit.games.protocol import Action
 from labkit.search import compare
@@ -13,13 +13,20 @@ from labkit.views.choosing import shows
 from labkit.views.dashboard import check_names
 from labkit.views.parts import counted
 from labkit.views.scene import Frame, Scene, command, fork_marks
-from labkit.views.search.tree_parts import Shown, best_first, holding_still, parts_for, route
+from labkit.views.search.tree_parts import (
+    Shown,
+    TreeParts,
+    best_first,
+    holding_still,
+    parts_for,
+    route,
+)
 from labkit.views.search.tree_scene import SEARCHES
 
 if TYPE_CHECKING:
     from labkit.views.figures import Figure
 
-_ROWS = 6  # moves in each side's bars
+_ROWS = 4  # moves in each side's bars
 
 
 @shows(Comparison)
@@ -31,7 +38,9 @@ class CompareScene(Scene):
     def __init__(self, comparison: Comparison, names: Sequence[str] | None = None) -> None:
         self._comparison, self._traces = comparison, comparison.traces
         self._parts, self.unit = [*map(parts_for, self._traces)], self._traces[0].unit
-        self._names = check_names(names, [parts.describe() for parts in self._parts])
+        self._names = check_names(names, _titles(self._parts))
+        for parts in self._parts:
+            parts.make_narrow()
         self._line: list[Action] | None = None
         self._compared = min(trace.steps for trace in self._traces)
         self.on_parting()
@@ -97,6 +106,7 @@ class CompareScene(Scene):
             "step": step,
             "sentence": self._comparison.message,
             "parting": parting,
+            "look": self._parts[0].look,
             "marks": fork_marks(self.runs) + marks,
             "panels": panels,
         }
@@ -131,6 +141,26 @@ class CompareScene(Scene):
 def compare_two(searches: Sequence[Any], names: Sequence[str] | None = None) -> CompareScene:
     """Two searches or traces, from where they part."""
     return CompareScene(compare(*searches), names)
+
+
+def _titles(both: Sequence[TreeParts]) -> list[str]:
+    """What tells two searches apart."""
+    titles, runs = [parts.describe() for parts in both], [parts.run for parts in both if parts.run]
+    if titles[0] != titles[1]:
+        return titles
+    if len(runs) == 2:
+        first, second = (run.settings.model_dump() | getattr(run, "code", dict)() for run in runs)
+        differing = [name for name in first | second if first.get(name) != second.get(name)]
+        if differing:
+            return [
+                ", ".join(f"{name} = {_named(own.get(name))}" for name in differing[:3])
+                for own in (first, second)
+            ]
+    return [f"{titles[0]} (given {place})" for place in ("first", "second")]
+
+
+def _named(value: Any) -> str:
+    return getattr(value, "__name__", None) or brief(value)
 
 
 def _follow(tree: Tree, line: list[Action]) -> int:

@@ -4,142 +4,150 @@ Each step's tree, sentence and choices are made here, by the code that makes liv
 page computes no score either. Records that repeat are stored once, and the whole is compressed.
 """
 
-import base64
-import gzip
 import json
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from labkit.core import files
-from labkit.core.errors import InputError, brief, whole_number
 from labkit.core.files import PathLike
 from labkit.core.progress import Progress
 from labkit.search import best_changes
-from labkit.views.page import page
+from labkit.views.export import holdings
+from labkit.views.page import write_page
 from labkit.views.scene import Frame
-from labkit.views.search.tree_parts import Shown, holding_still, parts_for
+from labkit.views.search.tree_parts import Shown, TreeParts, holding_still, parts_for
 from labkit.views.search.tree_scene import TreeScene
+from labkit.views.steps import chosen_steps
 
-_MOST_STEPS = 2_500  # unless the user names the steps
-_MOST_NODES = 2_500  # of the tree at step 0, whose scores are kept though no step passed them
-
-
-class _Table:
-    """Gives equal records one number. A packed list is {"$": numbers}."""
-
-    def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-
-    def pack(self, records: Iterable[Any]) -> Frame:
-        return {"$": [self.numbers.setdefault(_json(each), len(self.numbers)) for each in records]}
-
+_WHOLE = 2_500  # steps, up to which a page holds all by default
+_SAMPLE = 300  # of a longer search's first steps, of the rest, and of each breakpoint's hits
+_FEW = 200  # steps, up to which the page holds each node's scores even if they never repeat
+_MOST_NODES = 2_500  # of the tree at step 0, whose scores are kept though they are not drawn
 
 _json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
-def _chosen_steps(scene: TreeScene, steps: Iterable[int] | None) -> list[int]:
-    last = scene.length
-    if steps is None:
-        early = range(min(last, _MOST_STEPS // 5) + 1)
-        spread = np.linspace(early[-1], last, _MOST_STEPS - early[-1] + 1).round().astype(int)
-        steps = [*early, *spread.tolist(), scene.step]
-    if not isinstance(steps, Iterable):
-        raise InputError(f"steps must list steps, as range(500, 900) does, not {brief(steps)}.")
-    chosen = {whole_number("Each step", step, 0, last) for step in steps}
-    if not chosen:
-        raise InputError("steps is empty. Leave it out to keep them all.")
-    return sorted(chosen | {finding.step for finding in scene.diagnosis or ()})
+class _Recording:
+    """The frames of a page, and what they share. A packed list is {"$": numbers in `table`}."""
+
+    def __init__(self, parts: TreeParts, *, holds_all_scores: bool) -> None:
+        self._parts, self._holds_all_scores = parts, holds_all_scores
+        self.table: dict[str, int] = {}
+        self.frames: list[Frame] = []
+        self.nodes: dict[int, Frame] = {}  # what never changes about each
+        self.curves: dict[int, Frame | None] = {}  # by root
+        self.scores: list[Frame] = []
+        self._versions: dict[tuple[int, Hashable], int] = {}  # a node's places in `scores`
+
+    def _pack(self, records: Iterable[Any]) -> Frame:
+        return {"$": [self.table.setdefault(_json(each), len(self.table)) for each in records]}
+
+    def add(self, step: int, focus: int | None) -> None:
+        """Record a step, with the scores of the nodes that it draws."""
+        parts, shown = self._parts, Shown.at(self._parts.trace, step)
+        tree, root = shown.after, shown.after.root
+        focus = parts.usual_focus(shown) if focus is None else focus
+        drawn = parts.nodes(shown, shown.ancestry(focus)[-1])
+        wanted = {root, drawn["focus"], *shown.lit}
+        if not step:
+            wanted.update(np.argsort(-tree.weights, kind="stable")[:_MOST_NODES].tolist())
+        choices = {each.node: each for each in parts.trace.explain(step)} if shown.lit else {}
+        scores = {}
+        for node in sorted({*wanted, *(each["id"] for each in drawn["nodes"])}):
+            if node not in self.nodes:
+                self.nodes[node] = self._packed(parts.about(tree, shown.ancestry(node)))
+            version = parts.version(shown, node)
+            if version is None and not (node in wanted or self._holds_all_scores):
+                continue
+            key = node, step if version is None else version
+            if key not in self._versions:
+                self._versions[key] = len(self.scores)
+                self.scores.append(self._packed(parts.scores(shown, node, choices.get(node))))
+            scores[node] = self._versions[key]
+        if root not in self.curves:
+            self.curves[root] = parts.curves(tree)
+        self.frames.append(
+            {
+                "step": step,
+                "sentence": parts.sentence(shown),
+                "report": parts.report(shown),
+                "tree": drawn | {name: self._pack(drawn[name]) for name in ("nodes", "untried")},
+                "scores": scores,
+            }
+        )
+
+    def _packed(self, side: Frame) -> Frame:
+        """A part of the side panel. Its bars go as columns, where a score is its label."""
+        if bars := side.get("bars"):
+            options, digits = bars.pop("options"), bars["digits"]
+            bars["fixed"] = self._pack([[[each["name"], each["prior"]] for each in options]])
+            bars["gain"] = options[bars["chosen"]].get("gain")
+            bars["columns"] = [
+                *([option[name] for option in options] for name in ("label", "visits")),
+                *(
+                    [round(term, digits) if isinstance(term, float) else term for term in column]
+                    for column in zip(*(option["terms"] for option in options), strict=True)
+                ),
+            ]
+        picture = side.get("picture", {})
+        for name in {"elements", "spots"} & picture.keys():
+            picture[name] = self._pack(picture[name])
+        if "children" in side:
+            side["children"] = self._pack([side["children"]])
+        return side
 
 
-def _pack_scores(table: _Table, scores: Frame) -> Frame:
-    """Bars go as columns. Names and priors stay the same at a node, and a score is its label."""
-    if bars := scores["bars"]:
-        options = bars.pop("options")
-        bars["fixed"] = table.pack([[[option["name"], option["prior"]] for option in options]])
-        bars["columns"] = [
-            *([option[name] for option in options] for name in ("label", "visits")),
-            *(
-                [round(term, 3) if isinstance(term, float) else term for term in column]
-                for column in zip(*(option["terms"] for option in options), strict=True)
-            ),
-        ]
-    if "elements" in (picture := scores.get("picture", {})):
-        picture["elements"] = table.pack(picture["elements"])
-    return scores | {"children": table.pack([scores["children"]])}
+def _thinned(steps: list[int]) -> list[int]:
+    return steps[:: len(steps) // _SAMPLE + 1]
+
+
+def _held_steps(scene: TreeScene, steps: Iterable[int] | None, hits: Frame) -> list[int]:
+    held = {finding.step for finding in scene.diagnosis or ()}
+    if steps is not None or scene.length <= _WHOLE:
+        return sorted({*held, *chosen_steps(scene, steps, _WHOLE + 1)})
+    held.update(range(_SAMPLE), chosen_steps(scene, None, _SAMPLE), *map(_thinned, hits.values()))
+    return sorted({*held, scene.step})
 
 
 def write_html(scene: TreeScene, path: PathLike, steps: Iterable[int] | None) -> None:
     """Write the trace on screen, with its findings and its breakpoint."""
     files.writable(path)
-    table, parts = _Table(), parts_for(scene.trace, *scene.runs)
-    held, found = _chosen_steps(scene, steps), scene.diagnosis or ()
-    frames: list[Frame] = []
-    nodes: dict[int, Frame] = {}
-    curves: dict[int, Frame | None] = {}  # by root
-    with holding_still(parts), Progress("Writing the page", f"{scene.unit}s", len(held)) as bar:
-        trace = parts.trace
-        for step in held:
-            shown = Shown.at(trace, step)
-            tree, root = shown.after, shown.after.root
-            focus = next(
-                (each.node for each in found if each.step == step), parts.usual_focus(shown)
-            )
-            drawn = parts.nodes(shown, shown.ancestry(focus)[-1])
-            choices = {choice.node: choice for choice in trace.explain(step)} if shown.lit else {}
-            ranked = [] if step else np.argsort(-tree.weights, kind="stable")[:_MOST_NODES].tolist()
-            scores = {
-                n: parts.scores(shown, n, choices.get(n))
-                for n in (root, drawn["focus"], *choices, *ranked)
-            }
-            for node in {*scores, *(each["id"] for each in drawn["nodes"])} - nodes.keys():
-                about = nodes[node] = parts.about(tree, shown.ancestry(node))
-                about["why"] = parts.why(tree, node, None, passed=False)
-                for name in {"elements", "spots"} & about["picture"].keys():
-                    about["picture"][name] = table.pack(about["picture"][name])
-            if root not in curves:
-                curves[root] = parts.curves(tree)
-            frames.append(
-                {
-                    "step": step,
-                    "sentence": parts.sentence(shown),
-                    "report": parts.report(shown),
-                    "tree": drawn
-                    | {name: table.pack(drawn[name]) for name in ("nodes", "untried")},
-                    "scores": {node: _pack_scores(table, each) for node, each in scores.items()},
-                }
-            )
-            bar.update(len(frames))
-        data = _whole(scene, held) | {"frames": frames, "nodes": nodes, "curves": curves}
-    text = f'{{"table":[{",".join(table.numbers)}],"data":{_json(data)}}}'
-    packed = base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
-    with files.replacing(path) as draft:
-        draft.write_text(page("search/static/offline.js", packed), encoding="utf-8")
+    parts, own = parts_for(scene.trace, *scene.runs), scene.breaks.own
+    findings = {each.step: each.node for each in reversed(scene.diagnosis or ())}
+    with holding_still(parts):
+        hits = {"best": parts.trace.hits(best_changes())}
+        if own:
+            hits["own"] = parts.trace.hits(own)
+        held = _held_steps(scene, steps, hits)
+        recording = _Recording(parts, holds_all_scores=len(held) <= _FEW)
+        with Progress("Writing the page", f"{scene.unit}s", len(held)) as bar:
+            for done, step in enumerate(held, 1):
+                recording.add(step, findings.get(step))
+                bar.update(done)
+        data = _whole(scene, held, hits)
+    data |= {name: getattr(recording, name) for name in ("frames", "nodes", "curves", "scores")}
+    text = f'{{"table":[{",".join(recording.table)}],"data":{_json(data)}}}'
+    write_page(path, "search/static/offline.js", text)
 
 
-def _whole(scene: TreeScene, held: list[int]) -> Frame:
+def _whole(scene: TreeScene, held: list[int], hits: dict[str, list[int]]) -> Frame:
     """What is the same at every step."""
-    trace, live, own = scene.trace, scene.frame(), scene.breaks.own
-    kept, caveat = set(held), live["caveat"]
-    if len(held) <= trace.steps:
-        caveat = (
-            f"This page holds {len(kept - {0}):,} of the {trace.steps:,} {scene.unit}s. {caveat}"
-        )
+    live, kept = scene.frame(), set(held)
+    shared = ("marks", "breaks", "findings", "look", "has_map", "caveat")
     return {
         "start": scene.step,
         "focus": None if live["look"] else live["tree"]["focus"],
-        "hits": {
-            "best": [step for step in trace.hits(best_changes()) if step in kept],
-            "own": [step for step in held if own and step and own(trace.moment(step))],
-        },
-        "frame": {name: live[name] for name in ("marks", "breaks", "findings", "look", "has_map")}
+        "hits": {kind: [step for step in each if step in kept] for kind, each in hits.items()},
+        "all_hits": {kind: len(each) for kind, each in hits.items()},
+        "frame": {name: live[name] for name in shared}
         | {
             "kind": scene.kind,
             "unit": scene.unit,
-            "length": trace.steps,
+            "length": scene.length,
             "speeds": scene.speeds[:5],
-            "caveat": caveat,
+            "holds": holdings(held, scene),
             "offline": True,
         },
     }

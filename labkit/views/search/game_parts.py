@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Hashable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,10 +15,18 @@ from labkit.search.game_trace import CountedTree, GameTrace
 from labkit.views.parts import bars_frame, counted, picture_frame, signed
 from labkit.views.scene import Frame, for_json
 from labkit.views.search import game_words, labels
-from labkit.views.search.tree_layout import LANES
+from labkit.views.search.tree_layout import Layout
 from labkit.views.search.tree_parts import EVALUATE, SELECT, Shown, TreeParts, parts_class, route
 
 _CURVES = 5
+_BOARD_LETTERS = 16  # each way, of a position that is drawn as text
+_NARROW_LANES, _BOARD_LANES = 18, 7
+
+
+def _is_board(picture: Frame) -> bool:
+    """Whether a picture can still be made out when it is small."""
+    lines = picture.get("text", "").splitlines() or [""]
+    return picture.get("text") != "" and max(len(lines), *map(len, lines)) <= _BOARD_LETTERS
 
 
 class GameParts(TreeParts):
@@ -29,10 +38,21 @@ class GameParts(TreeParts):
     def __init__(self, trace: GameTrace, run: Run[Any, Any] | None) -> None:
         super().__init__(trace, run)
         self.has_phases = trace.run is not None
+        self.layout = Layout()
+        self.boards = False if _is_board(picture_frame(lambda: trace.draw(0))) else None
         self._rows = 5  # it only grows
         self._is_text: dict[int, bool] = {}  # by node, of its moves' names, in one frame
         self._colours: dict[int, int] = {}  # of the root's curves, by slot
         self._curves: tuple[tuple[GameTrace, int, int], Frame] | None = None
+
+    def show_boards(self, on: bool) -> None:
+        """A board takes the room of several discs, so fewer are drawn."""
+        if self.boards is not None:
+            self.boards, self.layout = on, Layout(_BOARD_LANES if on else None)
+
+    def make_narrow(self) -> None:
+        """Lay the tree out for half a view."""
+        self.layout = Layout(_NARROW_LANES)
 
     def matters(self, name: str, settings: Any) -> bool:
         """The bonus's weight, which Gumbel search does without."""
@@ -84,12 +104,13 @@ class GameParts(TreeParts):
                 }
                 | self._marks(tree, after, node, parent)
                 | self._number(parent, slot)
+                | ({"picture": self._picture(parent, node)} if self.boards else {})
             )
         names, tried = self.trace.names(tree.root), {p.slot for p in placed if p.depth == 1}
         untried = [
             {"name": name, "x": (slot + 0.5) / len(names)} | self._number(tree.root, slot)
             for slot, name in enumerate(names.values())
-            if slot not in tried and len(names) <= LANES
+            if slot not in tried and self.layout.has_lane_for_each_move(tree)
         ]
         return {
             "nodes": nodes,
@@ -97,6 +118,7 @@ class GameParts(TreeParts):
             "path": lit,
             "focus": focus,
             "rows": self._rows,
+            "lanes": self.layout.width,
             "size": len(tree),
             "scale": list(self.trace.spread),
             "solo": self.trace.is_solo or self.trace.has_many_players,
@@ -146,18 +168,24 @@ class GameParts(TreeParts):
             for node, (player, gain) in self.trace.credits(shown.after.step).items()
         ]
 
+    def _picture(self, parent: int | None, node: int) -> Frame:
+        """A node's position, with the spot of the move that led there."""
+        trace = self.trace
+        picture = picture_frame(lambda: trace.draw(node), list(trace.names(node)))
+        if parent is not None and "spots" in picture:
+            before = picture_frame(lambda: trace.draw(parent), [trace.action(node)])
+            picture["last"] = before.get("spots", [None])[0]
+        return picture
+
     def about(self, tree: CountedTree, line: list[int]) -> Frame:
         """What never changes about the last node of a line."""
         trace, node, moves = self.trace, line[-1], self.trace.route(line)
-        picture = picture_frame(lambda: trace.draw(node), list(trace.names(node)))
-        if len(line) > 1 and "spots" in picture:  # where the move that led here was made
-            before = picture_frame(lambda: trace.draw(line[-2]), [trace.action(node)])
-            picture["last"] = before.get("spots", [None])[0]
+        parent = line[-2] if len(line) > 1 else None
         mover = {"player": int(tree.player[node]) if tree.moves[node] else None}
         return ({} if trace.is_solo else mover) | {
             "title": "After " + route(moves) if moves else "The root",
-            "parent": line[-2] if len(line) > 1 else None,
-            "picture": picture,
+            "parent": parent,
+            "picture": self._picture(parent, node),
         }
 
     def scores(self, shown: Shown, node: int, choice: Choice | None = None) -> Frame:
@@ -166,32 +194,51 @@ class GameParts(TreeParts):
         known, passed = tree if node < len(tree) else shown.after, node in shown.lit[:-1]
         choice = choice or trace.consider(node, step if passed else tree.step + 1)
         names = list(choice.names.values()) if choice else []
-        visits, player = int(tree.visits[node]) if known is tree else 0, int(known.player[node])
-        facts = counted(visits, "visit")
-        if visits and trace.has_many_players:
-            facts += f", mean {signed(tree.mean(node))} for the player who moved"
-        elif visits and known.moves[node]:
-            mean = trace.scale.for_player(tree.mean(node), player)
-            facts += f", mean {signed(mean)}{game_words.whose(tree, player)}"
-        if node != tree.root and known.reward[node]:
-            facts += f", after a reward of {signed(known.reward[node])}"
         children = tree.children(node) if known is tree else {}
         when = f"simulation {step:,}" if passed else "the next visit"
         caption, heads = {}, ("move", "visits", "score")
         if choice and choice.rule == "chance":
             caption, heads = {"caption": "The outcomes"}, ("outcome", "visits", "odds")
         bars = choice and bars_frame(choice, heads)
+        if bars and passed and tree is shown.after:
+            chosen, child = bars["options"][bars["chosen"]], shown.lit[shown.lit.index(node) + 1]
+            chosen["gain"] = max(round(int(tree.visits[child]) - chosen["visits"]), 0)
         if bars and labels.is_text(names):
             bars["text"] = {"shared": labels.shared_start(names), "is_numbered": False}
             numbers = {move: f"move {slot + 1}" for slot, move in enumerate(trace.names(node))}
             choice = choice and dataclasses.replace(choice, names=numbers)
         return caption | {
-            "facts": facts,
+            "facts": self._facts(shown, node, passed),
             "why": self.why(known, node, choice, passed),
             "bars": bars,
             "when": when if trace.has_history else "the end",
             "children": [children.get(action) for action in trace.names(node)],
         }
+
+    def version(self, shown: Shown, node: int) -> Hashable | None:
+        """Off the step's path, scores change only with a visit, a new root or a fork."""
+        tree, changes = shown.after, self.run.changes if self.run else ()
+        if node in shown.lit[:-1]:
+            return None
+        forks = sum(change.step <= tree.step for change in changes)
+        return int(tree.visits[node]), float(tree.total[node]), tree.root, forks
+
+    def _facts(self, shown: Shown, node: int, passed: bool) -> str:
+        """Its visits and mean. Where the step passed they are the old ones, as its scores are."""
+        trace, after = self.trace, shown.after
+        tree = shown.before if passed else shown.tree
+        visits, player = int(tree.visits[node]) if node < len(tree) else 0, int(after.player[node])
+        facts = counted(visits, "visit")
+        if passed and shown.tree is after:
+            facts = f"Before: {facts}"
+        if visits and trace.has_many_players:
+            facts += f", mean {signed(tree.mean(node))} for the player who moved"
+        elif visits and after.moves[node]:
+            value = trace.scale.for_player(tree.mean(node), player)
+            facts += f", mean {signed(value)}{game_words.whose(tree, player)}"
+        if node != shown.tree.root and after.reward[node]:
+            facts += f", after a reward of {signed(after.reward[node])}"
+        return facts
 
     def curves(self, tree: CountedTree) -> Frame | None:
         """The root's leading moves over all steps."""

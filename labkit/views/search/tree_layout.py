@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from labkit.games.protocol import Action
 from labkit.search.tree import Tree
 
-LANES = 26
+_LANES = 26
 _WIDE_LANES = 7
 _ROW = 14  # nodes a row shows on merit, which leaves room for edges and for the lit path
 _FAMILY = 4  # of them with one parent, unless that is the root
@@ -49,8 +49,8 @@ def _spread(wishes: list[float], lanes: int) -> list[int]:
 class Layout:
     """Remembers where nodes were. With `wide` labels, a row has few lanes, all given on merit."""
 
-    def __init__(self, *, wide: bool = False) -> None:
-        self._wide, self._width = wide, _WIDE_LANES if wide else LANES
+    def __init__(self, lanes: int | None = None, *, wide: bool = False) -> None:
+        self._wide, self.width = wide, lanes or (_WIDE_LANES if wide else _LANES)
         self._lanes: dict[int, int] = {}  # of every node ever drawn
         self._shown: set[int] = set()
         self._earned: set[int] = set()  # shown on merit
@@ -70,9 +70,8 @@ class Layout:
         placed, earned, ranks = list(row), set(), {node: i for i, node in enumerate(pinned)}
         while row and row[0].depth < _DEEPEST:
             families = {parent: tree.children(parent.node) for parent in row}
-            at_root = row[0].depth == 0 and not self._wide
-            width = len(tree.trace.names(tree.root)) if at_root else 0
-            if at_root and width <= LANES:  # each of the root's moves has a lane, tried or not
+            if row[0].depth == 0 and self.has_lane_for_each_move(tree):
+                width = len(tree.trace.names(tree.root))
                 row = self._children(tree, families, set(families[row[0]].values()))
                 row = [child._replace(x=(child.slot + 0.5) / width) for child in row]
             else:
@@ -82,11 +81,15 @@ class Layout:
                 opened.sort(key=lambda node: -tree.weights[node])
                 wanted = [n for family in families.values() for n in family.values() if n in pinned]
                 wanted.sort(key=ranks.__getitem__)
-                kept = list(dict.fromkeys(wanted + (opened or merit)))[: self._width]
+                kept = list(dict.fromkeys(wanted + (opened or merit)))[: self.width]
                 row = self._place(self._children(tree, families, set(kept)))
             placed += row
         self._shown, self._earned = {each.node for each in placed}, earned
         return placed
+
+    def has_lane_for_each_move(self, tree: Tree) -> bool:
+        """Whether each of the root's moves has one, tried or not."""
+        return not self._wide and len(tree.trace.names(tree.root)) <= self.width
 
     def forget(self) -> None:
         """Lay out afresh next time."""
@@ -107,7 +110,7 @@ class Layout:
         """The children that earn a lane by their weights, best first."""
         at_root = next(iter(families)).depth == 0
         floor = 0 if at_root or self._wide else _SHARE * tree.weights[tree.root]
-        room = self._width - 2 if at_root or self._wide else _ROW
+        room = self.width - 2 if at_root or self._wide else min(_ROW, self.width - 2)
         ranked: list[tuple[float, int]] = []
         for family in families.values():
             nodes = list(family.values())
@@ -120,13 +123,13 @@ class Layout:
 
     def _place(self, row: list[Placed]) -> list[Placed]:
         row.sort(key=lambda child: (child.x, child.slot))
-        wishes = [child.x * self._width - 0.5 for child in row]
+        wishes = [child.x * self.width - 0.5 for child in row]
         newcomers = sum(child.node not in self._lanes for child in row)
         if newcomers > max(3, len(row) // 2) or newcomers == len(row):
-            lanes = _spread(wishes, self._width)
+            lanes = _spread(wishes, self.width)
             self._lanes.update(zip((child.node for child in row), lanes, strict=True))
         else:  # those on screen keep their lanes, then those that once had one, if it is free
-            free = set(range(self._width))
+            free = set(range(self.width))
             for child, wish in sorted(
                 zip(row, wishes, strict=True),
                 key=lambda pair: (pair[0].node not in self._shown, pair[0].node not in self._lanes),
@@ -136,4 +139,4 @@ class Layout:
                     lane = min(free, key=lambda each: (abs(each - wish), -each))
                 self._lanes[child.node] = lane
                 free.remove(lane)
-        return [child._replace(x=(self._lanes[child.node] + 0.5) / self._width) for child in row]
+        return [child._replace(x=(self._lanes[child.node] + 0.5) / self.width) for child in row]

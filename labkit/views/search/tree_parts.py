@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import singledispatch
 from typing import Any, ClassVar, NamedTuple
@@ -74,6 +74,7 @@ class TreeParts:
 
     has_phases = False
     has_map = False  # whether the side's picture shows the whole search, and so gets the main panel
+    boards: bool | None = None  # whether nodes are drawn as small boards; None if they cannot be
     # The legend, and the words for the breakpoint `best_changes`. None is a game's.
     look: ClassVar[Frame | None] = {
         "best": "a goal is found",
@@ -87,8 +88,15 @@ class TreeParts:
 
     def __init__(self, trace: Trace, run: Run[Any, Any] | None) -> None:
         self.trace, self.run = trace, run  # Play steps `run`, and the slider forks it
-        self.layout = Layout(wide=self.look is not None)
+        self.layout = Layout(wide=True)
         self.unit = run.unit if run and trace.unit == Trace.unit else trace.unit
+
+    def show_boards(self, on: bool) -> None:
+        """Draw nodes as small boards, if they can be."""
+
+    def make_narrow(self) -> None:
+        """Lay the tree out for half a view."""
+        self.layout = Layout(5, wide=True)
 
     # About the search
 
@@ -257,6 +265,10 @@ class TreeParts:
         options = "The options" if len(kept) == len(ranked) else f"The best of {len(ranked):,}"
         frame["caption"] = f"{options}; the {'lowest' if choice.lowest_wins else 'highest'} wins"
         return frame | self.bars(dataclasses.replace(choice, scores=kept), ("node", "depth"))
+
+    def version(self, shown: Shown, node: int) -> Hashable | None:
+        """Equal at steps at which a node's `scores` are. None if they may change at any step."""
+        return None
 
     def bars(self, choice: Choice, heads: tuple[str, ...]) -> Frame:
         """A choice's `bars`, and as `children` the node that a click on each one selects."""

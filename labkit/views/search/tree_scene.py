@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from labkit.core.errors import InputError, whole_number
 from labkit.core.files import PathLike
 from labkit.core.run import Run
-from labkit.games.protocol import CHANCE
+from labkit.games.protocol import CHANCE, Action
 from labkit.search import MCTS, AlphaBeta, BestFirst, Diagnosis, Recorder, Trace, diagnose
 from labkit.search.breakpoints import Condition, check_condition
 from labkit.search.recorded.watching import Watch
@@ -15,6 +15,7 @@ from labkit.views.choosing import shows
 from labkit.views.scene import Frame, Scene, command, fork_marks
 from labkit.views.search import frontier_parts, game_parts, minimax_parts, text_parts  # noqa: F401
 from labkit.views.search.breaks import Breaks
+from labkit.views.search.played import Played
 from labkit.views.search.tree_parts import (
     BACK_UP,
     EVALUATE,
@@ -31,23 +32,36 @@ if TYPE_CHECKING:
 
 SEARCHES = MCTS, AlphaBeta, BestFirst, Trace, Recorder, Watch
 _DIAGNOSIS_SECONDS = 10.0
+_NO_MOVE: Any = object()  # None can be a move
 
 
 @shows(*SEARCHES)
 class TreeScene(Scene):
     """A trace at one step and phase, with one node selected.
 
-    `source` is a trace, or has one. If it is a run, Play steps it.
+    `source` is a trace, or has one. If it is a run, Play steps it. If it is an `MCTS` after which
+    a move was `played`, its last step shows that move. `reason` is a clause that says why, where
+    that was not the search's own choice.
     """
 
     kind = "tree"
 
-    def __init__(self, source: Any, diagnosis: Diagnosis | None = None) -> None:
+    def __init__(
+        self,
+        source: Any,
+        diagnosis: Diagnosis | None = None,
+        *,
+        played: Action = _NO_MOVE,
+        reason: str = "",
+    ) -> None:
         trace = trace_of(source, "The tree debugger")
         self._parts = parts_for(trace, source if isinstance(source, Run) else None)
         self._original, self.unit, self.breaks = self._parts.run, self._parts.unit, Breaks()
         self._by_phase, self._phase = False, BACK_UP
         self._selected: int | None = None
+        self._played = None
+        if played is not _NO_MOVE:
+            self._played = Played(source.fork(), source.steps, played, reason)
         self.diagnosis = diagnosis
         if diagnosis:
             self.on_finding(0)
@@ -136,6 +150,11 @@ class TreeScene(Scene):
         self.on_seek(self.step)
         self._stand(phase % len(PHASES))
 
+    @command()
+    def on_boards(self, on: bool) -> None:
+        """Draw nodes as small boards, or as discs."""
+        self._parts.show_boards(bool(on))
+
     @property
     def selected(self) -> int | None:
         """The node that the user chose for the side panel."""
@@ -199,22 +218,26 @@ class TreeScene(Scene):
             self.on_seek(self.diagnosis[index].step)
             self._selected = self.diagnosis[index].node
 
-    @command(pauses=True)
+    @command()
     def on_fork(self, name: str, value: Any) -> None:
         """Go on from the step on screen, in a copy with one setting changed."""
         if search := self._parts.run:
             self._switch(search.fork(at=self.step, **{name: value}))
 
     @command(pauses=True)
-    def on_restrict(self, node: int, force: bool) -> None:
-        """Fork with the root move that leads to `node` forced, or excluded as well."""
+    def on_restrict(self, node: int, force: bool, slot: int | None = None) -> None:
+        """Fork with a root move forced, or excluded as well.
+
+        It is the move that leads to `node`; or if `node` is the root, its move number `slot`.
+        """
         trace = self.trace
+        actions = list(trace.names(trace.tree(self.step).root))
+        action = trace.action(node) if slot is None else actions[slot]
         if force:
-            self.on_fork("force", trace.action(node))
+            self.on_fork("force", action)
         elif trace.run:
-            actions = list(trace.names(trace.lineage(node)[-2]))
-            barred = [actions[slot] for slot in trace.run.settings_after(self.step).barred]
-            self.on_fork("exclude", [*barred, trace.action(node)])
+            barred = [actions[each] for each in trace.run.settings_after(self.step).barred]
+            self.on_fork("exclude", [*barred, action])
 
     @command(pauses=True)
     def on_unfork(self) -> None:
@@ -236,12 +259,14 @@ class TreeScene(Scene):
         parts = self._parts
         with holding_still(parts):
             trace, step = self.trace, min(self.step, self.length)
-            shown = Shown.at(trace, step, self._phase)
+            shown, played = Shown.at(trace, step, self._phase), self._played_on_screen()
+            if played:
+                shown = shown._replace(lit=[])
             focus, phase = self._focus(shown), self._phase if self._by_phase else None
             side, is_mcts = parts.side(shown, focus), parts.has_phases and parts.run is trace.run
             root = shown.after.root
             is_choice = is_mcts and bool(shown.after.player[root] != CHANCE)
-            return {
+            frame = {
                 "step": step,
                 "phases": PHASES if parts.has_phases else None,
                 "phase": self._phase,
@@ -254,13 +279,30 @@ class TreeScene(Scene):
                 "marks": fork_marks(self.runs),
                 "slider": parts.slider(step),
                 "forked": parts.run is not self._original,
-                "can_restrict": is_choice and side["parent"] == root,
+                "can_restrict": is_choice and root in (focus, side["parent"]),
+                "boards": parts.boards,
                 "breaks": self.breaks.frame(trace, step) if trace.has_history else None,
                 "findings": self._findings(),
                 "tree": parts.nodes(shown, focus, unfold=self._selected is not None),
                 "side": side,
                 "curves": parts.curves(shown.tree),
             }
+            return frame | self._about(played, shown, frame) if played else frame
+
+    def _played_on_screen(self) -> Played | None:
+        played, is_original = self._played, self._parts.run is self._original
+        is_there = played and played.step == self.step and is_original and not self._by_phase
+        return played if is_there else None
+
+    def _about(self, played: Played, shown: Shown, frame: Frame) -> Frame:
+        """The parts of a frame that tell of the move that was played, and of no simulation."""
+        root, tree, side = shown.after.root, frame["tree"], frame["side"]
+        child = shown.after.children().get(played.action)
+        if tree["focus"] == root:
+            side = side | played.scores()
+            tree = self._parts.nodes(shown, child or root) | {"focus": root}
+        path = [root] if child is None else [root, child]
+        return {"sentence": played.sentence(), "tree": tree | {"path": path}, "side": side}
 
     def _focus(self, shown: Shown) -> int:
         """The node for the side panel: the user's, or else the one where the phase takes place."""

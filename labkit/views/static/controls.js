@@ -9,6 +9,7 @@ const ICONS = {
   back: "M10.5 2.5L5 8l5.5 5.5 1.4-1.4L7.8 8l4.1-4.1z",
   step: "M5.5 2.5L11 8l-5.5 5.5-1.4-1.4L8.2 8 4.1 3.9z",
   play: "M4 2v12l10-6z",
+  full: "M1 1h5v2H3v3H1zM10 1h5v5h-2V3h-3zM1 10h2v3h3v2H1zM13 10h2v5h-5v-2h3z",
   pause: "M3.5 2.5h3v11h-3zM9.5 2.5h3v11h-3z",
 };
 
@@ -26,9 +27,10 @@ const icon = (path) => svg("svg", { viewBox: "0 0 16 16" }, svg("path", { d: pat
 /**
  * @param {Send} send
  * @param {(step: number) => void} scrub
+ * @param {() => void} fillScreen
  * @returns {Part & {toggle: () => void}}
  */
-export function transport(send, scrub) {
+export function transport(send, scrub, fillScreen) {
   let playing = false;
   let held = false; // while the timeline is dragged, frames must not move it
   let marksDrawn = "";
@@ -58,11 +60,16 @@ export function transport(send, scrub) {
   });
   const marks = html("div", { class: "lk-marks" });
   const place = html("span", { class: "lk-place" });
+  const films = [
+    html("option", { value: "gif" }, "GIF film"),
+    html("option", { value: "mp4" }, "MP4 film"),
+  ];
   const save = html(
     "select",
     {
       "aria-label": "Save the figure",
-      title: "Save the figure",
+      title: "Save a figure, a film or a page",
+      class: "lk-save",
       onchange() {
         send("download", { kind: save.value });
         save.value = "";
@@ -71,7 +78,12 @@ export function transport(send, scrub) {
     html("option", { value: "", hidden: true }, "Save"),
     html("option", { value: "png" }, "PNG"),
     html("option", { value: "svg" }, "SVG"),
+    html("option", { value: "pdf" }, "PDF"),
+    ...films,
+    html("option", { value: "html" }, "HTML page"),
   );
+  const full = button("Full screen", ICONS.full, fillScreen);
+  full.hidden = !document.fullscreenEnabled;
   const leave = html("button", { onclick: () => send("leave") });
   const overview = html("button", { onclick: () => send("overview") });
 
@@ -91,7 +103,8 @@ export function transport(send, scrub) {
   /** @param {Frame} frame */
   function draw(frame) {
     setPlaying(frame.playing);
-    for (const part of [start, back, step, play, speed, track, place]) part.hidden = !frame.unit;
+    for (const part of [start, back, step, play, speed, track, place, ...films])
+      part.hidden = !frame.unit;
     save.hidden = Boolean(frame.offline);
     leave.hidden = !frame.above;
     put(leave, `Back to ${ABOVE[frame.above] ?? "the board"}`);
@@ -146,6 +159,7 @@ export function transport(send, scrub) {
       track,
       place,
       save,
+      full,
     ),
     draw,
     toggle,
@@ -185,7 +199,7 @@ export function forkSlider(change, effect = FORKS) {
       element.hidden = !slider;
       if (!slider || moving) return;
       name = input.ariaLabel = slider.name;
-      element.title = [slider.tip, effect].filter(Boolean).join("\n\n");
+      element.title = [slider.tip, slider.effect ?? effect].filter(Boolean).join("\n\n");
       element.style.setProperty("--letters", String(name.length + 6)); // so the label keeps its width
       Object.assign(input, {
         min: slider.min,

@@ -12,6 +12,8 @@ import { treeScene } from "../search/static/tree.js";
 import { transport } from "./controls.js";
 import { dashboardScene } from "./dashboard.js";
 import { html, put } from "./dom.js";
+import { fullScreen } from "./fullscreen.js";
+import { kernelLine } from "./kernel.js";
 
 /** @import {Frame, Part, Send} from "./dom.js" */
 /** @typedef {{send: (message: object) => void, on: Listen, off: Listen}} Model */
@@ -34,7 +36,7 @@ const SCENES = {
 /** @type {Record<string, string>} */
 const WAITING = {
   diagnose: "Diagnosing…",
-  download: "Drawing the figure…",
+  download: "Saving…",
   hit: "Looking…",
   tactic: "Lean is checking…",
 };
@@ -96,6 +98,10 @@ function mount(model, parent) {
   /** @param {Frame} next */
   function receive(next) {
     if (next.download) return save(next);
+    if (next.notice) {
+      clearTimeout(timer);
+      return put(notice, next.notice);
+    }
     if (next.epoch !== frame?.epoch) kept.clear();
     if (!next.by_phase) kept.set(next.step, next);
     if (kept.size > KEPT_FRAMES) kept.delete([...kept.keys()][0]);
@@ -127,6 +133,8 @@ function mount(model, parent) {
     }
     bar.draw(frame);
     if (!frame.broken) scene?.draw(frame);
+    put(holds, frame.holds).hidden = !frame.holds;
+    root.classList.toggle("lk-recorded", Boolean(frame.is_still));
     problem.hidden = !frame.error;
     if (frame.error && problem.firstChild?.textContent !== frame.error.message)
       put(
@@ -154,10 +162,11 @@ function mount(model, parent) {
       ArrowRight: () => send("step"),
       " ": bar.toggle,
       Home: () => scrub(0),
+      f: screen.toggle,
     };
+    // A slider or a menu that has the focus keeps only the keys up and down.
     const ownKeys =
-      event.target instanceof Element &&
-      event.target.matches("select, .lk-slider input, [type=number], [type=text]");
+      event.target instanceof Element && event.target.matches("[type=number], [type=text]");
     if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
     event.stopPropagation(); // or JupyterLab takes the key
     if (ownKeys) return;
@@ -165,7 +174,13 @@ function mount(model, parent) {
     keys[event.key]();
   }
 
-  const bar = transport(send, scrub);
+  const bar = transport(send, scrub, () => screen.toggle());
+  const holds = html("p", { class: "lk-muted lk-caveat" });
+  const gone = html(
+    "p",
+    { class: "lk-gone-kernel" },
+    "The kernel has restarted. Run the cell again.",
+  );
   const stage = html("div", { class: "lk-stage" });
   const notice = html("div", { class: "lk-notice", role: "status" });
   const problem = html("details", { class: "lk-error", role: "alert", hidden: true });
@@ -190,9 +205,12 @@ function mount(model, parent) {
     bar.element,
     problem,
     stage,
+    holds,
     notice,
+    gone,
   );
   parent.append(root);
+  const screen = fullScreen(parent, root);
 
   const resize = new ResizeObserver(() => root.clientWidth && show(frame));
   resize.observe(root);
@@ -202,6 +220,7 @@ function mount(model, parent) {
   return () => {
     model.off("msg:custom", receive);
     resize.disconnect();
+    screen.close();
     cancelAnimationFrame(request);
     clearTimeout(timer);
   };
@@ -223,7 +242,8 @@ export default () => {
     /** @param {{model: Model, el: HTMLElement}} context */
     render({ model, el }) {
       el.classList.add("lk-host");
-      const unmount = mount(model, el);
+      model.on("comm_live_update", () => el.classList.add("lk-dead")); // the kernel restarts
+      const unmount = mount(kernelLine(model), el);
       mounted += 1;
       return () => {
         unmount();

@@ -1,8 +1,20 @@
 // Bandits side by side: each arm's score, mean and pulls, over curves of regret.
 
-import { breakdown, termKeys } from "./bars.js";
+import { breakdown, termKeys, termText, visitsText } from "./bars.js";
 import { forkSlider, unforkButton } from "../../static/controls.js";
-import { brief, colour, html, key, put, scale, sizeOf, svg, ticks } from "../../static/dom.js";
+import {
+  brief,
+  colour,
+  html,
+  key,
+  put,
+  scale,
+  sizeOf,
+  svg,
+  textWidth,
+  ticks,
+} from "../../static/dom.js";
+import { HALF_LINE, space } from "./labels.js";
 import { plots } from "../../static/plot.js";
 
 /** @import {Frame, Part, Send} from "../../static/dom.js" */
@@ -20,15 +32,37 @@ function waterfall(option) {
   ]);
 }
 
+const LINE = 14; // pixels
+
+/** The rows of numbers under the arms: the pulls, and each term of the score. @param {Frame} panel */
+function numberRows({ arms, bars }) {
+  /** @type {(arm: Frame) => string} */
+  const pulls = (arm) => visitsText({ visits: arm.before, gain: arm.pulls - arm.before });
+  /** @type {(head: string, text: (option: Frame) => string) => {head: string, texts: string[]}} */
+  const row = (head, text) => ({ head, texts: bars.options.map(text) });
+  /** @type {(term: Frame, index: number) => ReturnType<typeof row>} */
+  const termRow = (term, i) => row(term.name, (option) => termText(option.terms[i], 2));
+  return [
+    { head: "pulls", texts: arms.map(pulls) },
+    ...(bars?.terms.length > 1 ? bars.terms.map(termRow) : []),
+    ...(bars ? [row("score", (option) => termText(option.score, 2))] : []),
+  ];
+}
+
 /**
  * @param {Frame} panel
  * @param {number[]} range  The lowest and highest value on the axis.
+ * @param {number} lines  How many rows of numbers to leave room for.
  * @param {number} width @param {number} height
  * @param {(arm: number) => void} pull
  */
-function drawArms(panel, [low, high], width, height, pull) {
-  const [left, top, bottom] = [34, 16, height - 34];
+function drawArms(panel, [low, high], lines, width, height, pull) {
+  const rows = numberRows(panel);
+  const left = 3 + Math.max(38, ...rows.map(({ head }) => textWidth(head)));
+  const [top, bottom] = [8, height - 23 - LINE * lines];
+  const rowAt = (/** @type {number} */ index) => bottom + 29 + LINE * index;
   const lane = Math.max(22, (width - left) / panel.arms.length);
+  const right = left + lane * panel.arms.length;
   const up = scale(low, high, bottom, top);
   const at = (/** @type {number} */ value) => up(Math.min(Math.max(value, low), high));
   const bar = Math.min(34, lane * 0.42);
@@ -68,7 +102,7 @@ function drawArms(panel, [low, high], width, height, pull) {
           opacity: to === Infinity ? 0.5 : 1,
         }),
       ),
-      option &&
+      Number.isFinite(option?.score) &&
         svg("line", {
           class: "lk-score",
           x1: barLeft - 2,
@@ -76,9 +110,6 @@ function drawArms(panel, [low, high], width, height, pull) {
           y1: score,
           y2: score,
         }),
-      option &&
-        lane > 7 * option.label.length &&
-        svg("text", { class: "lk-tick lk-mid", x: centre, y: 8 }, option.label),
       arm.chance !== null &&
         svg("line", {
           class: "lk-truth",
@@ -108,26 +139,41 @@ function drawArms(panel, [low, high], width, height, pull) {
         rx: 4,
       }),
       svg("text", { class: "lk-mid", x: centre, y: bottom + 12 }, String(index)),
-      svg("text", { class: "lk-mid", x: centre, y: bottom + 27 }, brief(arm.pulls)),
     );
   });
 
-  const right = left + lane * panel.arms.length;
+  // The pulled arm's numbers have first pick of the room.
+  const room = space(right);
+  const ranked = [...panel.arms.keys()].sort(
+    (a, b) => +(b === panel.pulled) - +(a === panel.pulled),
+  );
+  const numbers = rows.flatMap(({ head, texts }, line) => {
+    room.take([0, rowAt(line), textWidth(head), HALF_LINE]);
+    return ranked.map((arm) => {
+      const bold = arm === panel.pulled;
+      const half = textWidth(texts[arm], { bold }) / 2 + 0.5;
+      const box = room.place([[left + lane * (arm + 0.5), rowAt(line)]], half);
+      const kind = `lk-mid lk-number ${bold ? "lk-label" : ""}`;
+      return box && svg("text", { class: kind, x: box[0], y: box[1] }, texts[arm]);
+    });
+  });
+
   return svg(
     "svg",
     { width: right, height },
-    ...ticks(low, high, 4).flatMap((value) => [
+    ...ticks(low, high, Math.min(4, (bottom - top) / 20)).flatMap((value) => [
       svg("line", { class: "lk-grid", x1: left, x2: right, y1: up(value), y2: up(value) }),
       svg("text", { class: "lk-tick lk-end", x: left - 4, y: up(value) }, brief(value)),
     ]),
     svg(
       "text",
-      { class: "lk-tick lk-mid", transform: `translate(5 ${(top + bottom) / 2}) rotate(-90)` },
-      "reward per pull",
+      { class: "lk-tick lk-mid", transform: `translate(7 ${(top + bottom) / 2}) rotate(-90)` },
+      bottom - top > 110 ? "reward per pull" : "reward",
     ),
     svg("text", { class: "lk-tick", x: 0, y: bottom + 12 }, "arm"),
-    svg("text", { class: "lk-tick", x: 0, y: bottom + 27 }, "pulls"),
+    ...rows.map(({ head }, i) => svg("text", { class: "lk-tick", x: 0, y: rowAt(i) }, head)),
     ...arms,
+    ...numbers,
   );
 }
 
@@ -146,8 +192,8 @@ function banditPanel(send, bandit) {
       html("div", { class: "lk-knob" }, slider.element),
       sentence,
     ),
-    /** @param {Frame} panel @param {number[]} range */
-    draw(panel, range) {
+    /** @param {Frame} panel @param {number[]} range @param {number} lines */
+    draw(panel, range, lines) {
       put(
         heading,
         html("b", { style: `color: ${colour(panel.colour)}` }, panel.name),
@@ -157,7 +203,7 @@ function banditPanel(send, bandit) {
       put(sentence, panel.sentence);
       put(
         canvas,
-        drawArms(panel, range, ...sizeOf(canvas), (arm) => send("pull", { bandit, arm })),
+        drawArms(panel, range, lines, ...sizeOf(canvas), (arm) => send("pull", { bandit, arm })),
       );
     },
   };
@@ -194,8 +240,9 @@ export function banditScene(send) {
       put(
         legend,
         ...keys.values(),
-        scored.length > 0 && key(colour("ink"), "score before this pull", "lk-dash"),
-        key(colour("paper"), "mean now, with 95% interval", "lk-round lk-outline"),
+        scored.length > 0 && key(colour("ink"), "score", "lk-dash"),
+        key(colour("paper"), "mean, with 95% interval", "lk-round lk-outline"),
+        scored.length > 0 && html("span", {}, "all from before this pull (+1)"),
         frame.reveal && key(colour("truth"), "true chance", "lk-dash"),
       );
       reveal.checked = frame.reveal;
@@ -214,7 +261,10 @@ export function banditScene(send) {
         least < -0.05 ? Math.floor(least * 2) / 2 : 0,
         Math.max(1, Math.ceil(most * 2) / 2),
       ];
-      panels.forEach((panel, index) => panel.draw(frame.panels[index], range));
+      const lines = Math.max(
+        ...frame.panels.map((/** @type {Frame} */ each) => numberRows(each).length),
+      );
+      panels.forEach((panel, index) => panel.draw(frame.panels[index], range, lines));
       curves.draw(frame.x, frame.curves, frame);
     },
   };

@@ -1,11 +1,27 @@
 // An alpha-beta search as a textbook draws it: triangles for MAX and MIN, and boxes for leaves.
 
-import { clip, colour, sizeOf, svg } from "../../static/dom.js";
+import { colour, svg, textWidth } from "../../static/dom.js";
+import { space } from "./labels.js";
 
 /** @import {Frame, Send} from "../../static/dom.js" */
 
 const [TOP, FOOT, LEAST_ROW, MOST_ROW] = [36, 20, 72, 125]; // pixels
-const LETTER = 7.4;
+const SIZE = { size: 13 };
+
+/** Half a node's width. A leaf holds its value. @param {Frame} node */
+const halfOf = (node) =>
+  node.shape === "leaf" ? Math.max(8, textWidth(node.text, SIZE) / 2 + 1.5) : 16;
+
+/** The width at which no two nodes touch. @param {Frame[]} nodes */
+function leastWidth(nodes) {
+  const sorted = nodes.toSorted((a, b) => a.depth - b.depth || a.x - b.x);
+  const needs = sorted.map((node, i) => {
+    const left = sorted[i - 1];
+    if (left?.depth !== node.depth) return halfOf(node) / node.x;
+    return (halfOf(left) + halfOf(node) + 1) / (node.x - left.x);
+  });
+  return Math.max(...needs);
+}
 
 /** @param {Frame} tree @param {number} height */
 function rowHeight(tree, height) {
@@ -17,6 +33,7 @@ function rowHeight(tree, height) {
 export function drawMinimax(tree, width, height, send) {
   /** @type {Frame[]} */
   const nodes = [...tree.nodes, ...tree.untried];
+  width = Math.max(width, leastWidth(nodes));
   const byId = new Map(nodes.map((node) => [node.id, node]));
   const [lit, row] = [new Set(tree.path), rowHeight(tree, height)];
   const x = (/** @type {Frame} */ node) => node.x * width;
@@ -29,8 +46,6 @@ export function drawMinimax(tree, width, height, send) {
         .filter((other) => other.depth === node.depth && other !== node)
         .map((other) => Math.abs(x(other) - x(node))),
     );
-  /** Whether its window fits beside it. Otherwise that goes above. @param {Frame} node */
-  const isWide = (node) => room(node) > 2 * (LETTER * node.window.length + 16) || !node.depth;
   const state = (/** @type {Frame} */ node) =>
     node.pruned ? "lk-pruned" : node.met ? "" : "lk-waiting";
 
@@ -49,21 +64,9 @@ export function drawMinimax(tree, width, height, send) {
       "stroke-width": thickness,
     });
 
-  /** The rows in which a window lies across the edges, so that names go beside their nodes. */
-  const crowded = new Set(nodes.filter((n) => n.window && !isWide(n)).map((n) => n.depth));
-
-  /** @param {Frame} node */
-  const moveName = (node) => {
-    const isUnderWindow = crowded.has(node.depth) && node.shape !== "leaf";
-    const [left, top] = isUnderWindow ? [x(node) - 20, y(node)] : along(node, 0.72);
-    const letters = isUnderWindow ? 2 : Math.floor((0.72 * room(node)) / LETTER);
-    const name = letters > 0 && clip(node.name, Math.max(letters, 2));
-    return svg("text", { class: `lk-mid lk-move-name ${state(node)}`, x: left, y: top }, name);
-  };
-
   /** @param {Frame} node */
   const outline = (node) => {
-    const half = Math.min(room(node) / 2 - 1, Math.max(13, (LETTER * node.text.length + 8) / 2));
+    const half = Math.min(room(node) / 2 - 0.5, Math.max(13, halfOf(node) + 2));
     if (node.shape === "chance") return svg("circle", { r: 14 });
     if (node.shape === "unknown") return svg("circle", { r: 5, cy: -8 });
     if (node.shape === "leaf")
@@ -73,18 +76,17 @@ export function drawMinimax(tree, width, height, send) {
     return svg("polygon", { points, style: node.met && `fill: ${colour(paint)}` });
   };
 
-  /** A leaf holds its value. Any other node has it on its right, and its window on its left. @param {Frame} node */
-  const mark = (node) => {
-    const isLeaf = node.shape === "leaf";
-    const size = Math.min(14, (1.7 * (room(node) - 4)) / Math.max(node.text.length, 1));
-    const worthSize = Math.max(9, Math.min(15, (1.5 * (room(node) - 50)) / node.text.length || 0));
-    const isShown = isWide(node) || lit.has(node.id) || room(node) > LETTER * node.window.length;
-    return svg(
+  const followed = nodes.find((node) => node.depth === tree.follow + 1)?.id;
+
+  /** @param {Frame} node */
+  const mark = (node) =>
+    svg(
       "g",
       {
         class: `lk-node lk-mark ${state(node)} ${node.id === tree.focus ? "lk-focus" : ""}`,
         transform: `translate(${x(node)} ${y(node)})`,
         "data-node": node.id >= 0 && node.id,
+        "data-follow": node.id === ((tree.follow !== null && followed) || tree.focus),
         onpointerdown: (/** @type {Event} */ event) => {
           event.stopPropagation();
           if (node.id >= 0) send("select", { node: node.id });
@@ -92,36 +94,60 @@ export function drawMinimax(tree, width, height, send) {
       },
       svg("title", {}, [node.name || "root", node.text, node.window].filter(Boolean).join("  ")),
       outline(node),
-      svg(
-        "text",
-        isLeaf
-          ? { class: "lk-mid", style: `font-size: ${size}px` }
-          : { class: "lk-worth", x: 18, style: `font-size: ${worthSize}px` },
-        node.text,
-      ),
-      isShown &&
-        svg(
-          "text",
-          isWide(node)
-            ? { class: "lk-window lk-end", x: -19 }
-            : { class: "lk-window lk-mid", y: -23 },
-          node.window,
-        ),
+      node.shape === "leaf" && svg("text", { class: "lk-mid" }, node.text),
     );
+
+  // Labels go where they hide nothing, the most telling first. Zooming makes room for the rest.
+  const free = space(width);
+  nodes.forEach((node) => free.take([x(node), y(node), halfOf(node), 14]));
+  const ranked = nodes.toSorted((a, b) => Number(lit.has(b.id)) - Number(lit.has(a.id)));
+
+  /** @param {string} text @param {string} kind @param {(half: number) => number[][]} places */
+  const label = (text, kind, places) => {
+    const half = textWidth(text, { ...SIZE, bold: kind === "lk-worth" }) / 2 + 1;
+    const box = text && free.place(places(half), half, 7);
+    return box && svg("text", { class: `lk-mid ${kind}`, x: box[0], y: box[1] }, text);
   };
+
+  /** @param {Frame} node */
+  const worth = (node) =>
+    label(node.text, "lk-worth", (half) => [
+      [x(node) + 17 + half, y(node)],
+      [x(node), y(node) + 22],
+    ]);
+
+  /** @param {Frame} node */
+  const bounds = (node) =>
+    label(node.window, "lk-window", (half) => [
+      [x(node) - 18 - half, y(node)],
+      [x(node), y(node) - 22],
+      [x(node), y(node) - 37],
+    ]);
+
+  /** @param {Frame} node */
+  const moveName = (node) =>
+    label(node.name, `lk-move-name ${state(node)}`, () =>
+      [0.72, 0.5, 0.3].map((share) => along(node, share)),
+    );
 
   /** The inequality goes across the edges that it has cut. @param {Frame} node */
   const cutLabel = (node) => {
     const skipped = nodes.filter((child) => child.parent === node.id && child.pruned);
     if (!skipped.length) return null;
-    const [first, last] = [skipped[0], skipped[skipped.length - 1]].map((n) => along(n, 0.34));
-    const half = (6.6 * node.cut.length + 8) / 2;
-    const left = Math.min(Math.max((first[0] + last[0]) / 2, first[0] + half - 8), width - half);
-    return svg(
-      "g",
-      { class: "lk-cut-off", transform: `translate(${left} ${first[1]})` },
-      svg("rect", { x: -half, y: -9, width: 2 * half, height: 18, rx: 4 }),
-      svg("text", { class: "lk-mid" }, node.cut),
+    const half = textWidth(node.cut) / 2 + 4;
+    const places = [0.34, 0.7].map((share) => {
+      const [first, last] = [skipped[0], skipped[skipped.length - 1]].map((n) => along(n, share));
+      return [Math.max((first[0] + last[0]) / 2, first[0] + half - 8), first[1]];
+    });
+    const box = free.place(places, half, 9);
+    return (
+      box &&
+      svg(
+        "g",
+        { class: "lk-cut-off", transform: `translate(${box[0]} ${box[1]})` },
+        svg("rect", { x: -half, y: -9, width: 2 * half, height: 18, rx: 4 }),
+        svg("text", { class: "lk-mid" }, node.cut),
+      )
     );
   };
 
@@ -132,21 +158,15 @@ export function drawMinimax(tree, width, height, send) {
       class: "lk-minimax",
       width,
       height: Math.max(height, ...nodes.map((node) => y(node) + FOOT)),
-      onpointerdown: () => send("select", { node: null }),
     },
     ...children.map((node) => lit.has(node.id) && edge(node, "lk-glow", 9)),
     ...children.map((node) =>
       edge(node, `lk-edge ${state(node)}`, node.id === tree.best ? 4 : 1.5),
     ),
-    ...children.map(moveName),
     ...nodes.map(mark),
-    ...nodes.filter((node) => node.cut).map(cutLabel),
+    ...ranked.filter((node) => node.cut).map(cutLabel),
+    ...ranked.filter((node) => node.shape !== "leaf").map(worth),
+    ...ranked.map(bounds),
+    ...children.map(moveName),
   );
-}
-
-/** Scroll the row at which the search is into sight. @param {Element} pane @param {Frame} tree */
-export function showMinimaxRow(pane, tree) {
-  const height = sizeOf(pane)[1];
-  const y = TOP + rowHeight(tree, height) * (tree.follow + 1);
-  setTimeout(() => (pane.scrollTop = y + FOOT - height));
 }

@@ -18,17 +18,18 @@ const breaks = { ...data.frame.breaks };
 let selected = /** @type {number | null} */ (data.focus);
 let target = data.focus ?? 0; // of the breakpoint "node"
 
-/** The node's scores in this step, or else in the latest that passed it. @param {number} node */
+/** The side panel about a node at the step on screen. @param {number} node */
 function sideOf(node) {
-  const about = { ...unpack(data.nodes[node]), facts: "", bars: null };
-  const stored = frames.findLast((frame, i) => i <= index && frame.scores[node])?.scores[node];
+  const why = "This page holds no numbers for this node at this step.";
+  const about = { ...unpack(data.nodes[node]), facts: "", why, bars: null };
+  const stored = data.scores[frames[index].scores[node]];
   if (!stored) return about;
   const { bars, children, ...rest } = unpack(stored);
   /** @type {(fixed: any[], slot: number) => Frame} */
   const option = ([name, prior], slot) => {
     const [label, visits, ...terms] = bars.columns.map((/** @type {any[]} */ each) => each[slot]);
     const score = label.replace("−", "-").replace("∞", "Infinity").replace(/[≤≥] /, "");
-    return { name, prior, terms, score, label, visits };
+    return { name, prior, terms, score, label, visits, gain: slot === bars.chosen && bars.gain };
   };
   const options = bars?.fixed[0].map(option);
   return { ...about, ...rest, children: children[0], bars: bars && { ...bars, options } };
@@ -46,6 +47,16 @@ function hits() {
   return frames.filter((frame) => test(frame.tree.path)).map((frame) => frame.step);
 }
 
+/** @param {number[]} found  The hits among the page's steps. @param {number} step */
+function tally(found, step) {
+  const [place, count, all] = [found.indexOf(step) + 1, found.length, data.all_hits[breaks.kind]];
+  const words = place
+    ? `hit ${whole(place)} of ${whole(count)}`
+    : `${whole(count)} hit${count === 1 ? "" : "s"}`;
+  if (!data.frame.holds || all === count) return words;
+  return `${words} in this page${all ? `, of ${whole(all)}` : ""}`;
+}
+
 function describe() {
   const { step, sentence, report } = frames[index];
   const [tree, found] = [unpack(frames[index].tree), hits()];
@@ -53,10 +64,6 @@ function describe() {
   let focus = selected ?? (data.frame.look ? tree.focus : root);
   while (focus !== root && (focus === null || focus < root || focus >= tree.size))
     focus = data.nodes[focus]?.parent ?? root;
-  const [place, count] = [found.indexOf(step) + 1, whole(found.length)];
-  const tally = place
-    ? `hit ${whole(place)} of ${count}`
-    : `${count} hit${count === "1" ? "" : "s"}`;
   return {
     ...{ step, sentence, report },
     tree: { ...tree, focus },
@@ -64,7 +71,7 @@ function describe() {
     curves: data.curves[root],
     breaks: data.frame.breaks && {
       ...breaks,
-      words: breaks.kind === "off" ? "" : tally,
+      words: breaks.kind === "off" ? "" : tally(found, step),
       previous: found[0] < step,
       next: found[found.length - 1] > step,
       hits: found.filter((_, i) => i % Math.ceil(found.length / 300) === 0),

@@ -1,30 +1,69 @@
-// A folded tree whose nodes have long names, such as tactics or rules, and the lines under it.
+// A folded tree whose nodes have long names, such as tactics or rules.
 
-import { clip, colour, html, put, sizeOf, svg } from "../../static/dom.js";
+import { clip, colour, svg, textWidth } from "../../static/dom.js";
+import { cutApart } from "./labels.js";
 
-/** @import {Frame, Part, Send} from "../../static/dom.js" */
+/** @import {Frame, Send} from "../../static/dom.js" */
 
-const ROW = 29; // pixels
-const HALF = 9; // a pill's half height
-const LINE = 12;
-const SHORT = 8; // letters that fit any pill
+const ROW = 32; // pixels
+const HALF = 10; // a pill's half height
+const LINE = 14;
+const [LEAST_PILL, WIDEST] = [56, 260];
+const SHORT = 7; // letters that fit any pill
 
 /** The lines that a tree's pills may have below their first. @param {Frame} tree */
 function moreLines(tree) {
   if (tree.nodes.some((/** @type {Frame} */ node) => node.text)) return 4;
-  const isLong = (/** @type {Frame} */ node) => node.name.length > SHORT;
-  return tree.wraps && tree.nodes.some(isLong) ? 1 : 0;
+  const isLong = (/** @type {Frame} */ node) => node.depth && node.name.length > SHORT;
+  return tree.nodes.some(isLong) ? 1 : 0;
 }
 
 /** @param {number} depth @param {number} more  What those lines add to a pill. */
 const depthAt = (depth, more) => 14 + ROW * depth + more * Math.max(depth - 1, 0);
 
-/** The first lines of a text, broken between words. @param {string} text @param {number} letters @param {number} most */
-function wrap(text, letters, most) {
-  const pattern = new RegExp(`\\S.{0,${letters - 1}}(?= |$)|\\S+`, "gu");
-  const lines = text.match(pattern) ?? [];
-  const last = lines.slice(most - 1).join(" ");
-  return [...lines.slice(0, most - 1), last].filter(Boolean).map((line) => clip(line, letters));
+/**
+ * A text in at most so many lines, broken between words if it then fits.
+ * @param {string} text @param {string[]} others  Those that it must not look like.
+ * @param {number} letters @param {number} most
+ * @returns {string[]}
+ */
+function wrap(text, others, letters, most) {
+  const words =
+    text.match(new RegExp(`\\S.{0,${letters - 1}}(?= |$)|\\S{1,${letters}}`, "gu")) ?? [];
+  if (words.length <= most) return words;
+  const kept = words.slice(0, most).join(" ").length - 2;
+  if (others.every((other) => other === text || !other.startsWith(text.slice(0, kept))))
+    return [...words.slice(0, most - 1), clip(words.slice(most - 1).join(" "), letters)];
+  return cutApart(text, others, letters * most).match(new RegExp(`.{1,${letters}}`, "gu")) ?? [];
+}
+
+/**
+ * Each node's centre and width. Pills share out their row, and move aside for a long neighbour.
+ * @param {Frame[]} nodes @param {number} width
+ * @param {(node: Frame) => number} need  The width at which a node's text takes one line.
+ */
+function shareRows(nodes, width, need) {
+  /** @type {Map<Frame, {x: number, room: number}>} */
+  const places = new Map();
+  for (const depth of new Set(nodes.map((node) => node.depth))) {
+    const row = nodes.filter((node) => node.depth === depth).sort((a, b) => a.x - b.x);
+    const spots = row.map((node) => ({ x: node.x * width, room: Math.min(need(node), WIDEST) }));
+    let left = width;
+    spots
+      .toSorted((a, b) => a.room - b.room)
+      .forEach((spot, i) => (left -= spot.room = Math.min(spot.room, left / (row.length - i))));
+    /** @param {number} edge @param {number} sign  Push them away from one edge. */
+    const pushed = (edge, sign, centres = spots.map((spot) => spot.x)) => {
+      for (const i of sign > 0 ? spots.keys() : [...spots.keys()].reverse()) {
+        centres[i] = sign * Math.max(sign * centres[i], sign * edge + spots[i].room / 2);
+        edge = centres[i] + (sign * spots[i].room) / 2;
+      }
+      return centres;
+    };
+    const [one, other] = [pushed(width, -1, pushed(0, 1)), pushed(0, 1, pushed(width, -1))];
+    row.forEach((node, i) => places.set(node, { ...spots[i], x: (one[i] + other[i]) / 2 }));
+  }
+  return places;
 }
 
 /**
@@ -35,9 +74,18 @@ function wrap(text, letters, most) {
 export function drawPills(tree, width, height, send) {
   /** @type {Frame[]} */
   const nodes = tree.nodes;
+  const inRow = (/** @type {Frame} */ { depth }) => nodes.filter((n) => n.depth === depth).length;
+  width = Math.max(width, LEAST_PILL * Math.max(...nodes.map(inRow)));
+  const names = nodes.map((node) => node.name);
+  const letter = textWidth("0", { code: true });
+  const followed = nodes.filter((node) => node.depth === tree.follow).at(-1);
   const byId = new Map(nodes.map((node) => [node.id, node]));
   const [lit, solution] = [new Set(tree.path), new Set(tree.solution)];
-  const x = (/** @type {Frame} */ node) => node.x * width;
+  const folded = (/** @type {Frame} */ node) => (node.folded ? ` +${node.folded}` : "");
+  const need = (/** @type {Frame} */ node) =>
+    letter * ((node.text ?? node.name).length + folded(node).length) + 13;
+  const places = shareRows(nodes, width, need);
+  const x = (/** @type {Frame} */ node) => places.get(node)?.x ?? 0;
   const tall = LINE * moreLines(tree);
   const y = (/** @type {Frame} */ node) => depthAt(node.depth, tall);
   const foot = (/** @type {Frame} */ node) => HALF + (node.depth ? tall : 0);
@@ -51,26 +99,20 @@ export function drawPills(tree, width, height, send) {
     return svg("path", { class: kind, d, "stroke-width": thickness });
   };
 
-  /** A pill takes what room its neighbours leave. @param {Frame} node */
+  /** @param {Frame} node */
   const pill = (node) => {
-    const gaps = nodes
-      .filter((other) => other.depth === node.depth && other !== node)
-      .map((other) => Math.abs(x(other) - x(node)));
-    const room = Math.min(190, 2 * x(node), 2 * (width - x(node)), ...gaps) - 4;
-    const more = node.folded ? ` +${node.folded}` : "";
-    const letters = Math.max(3, Math.floor((room - 6) / 6.1));
+    const more = folded(node);
+    const letters = Math.max(3, Math.floor(((places.get(node)?.room ?? 0) - 12) / letter));
     const count = tall && node.depth ? tall / LINE + 1 : 1;
     const wrapped = node.text
-      ? [`#${node.id}`, ...wrap(node.text, letters, count - 1)]
-      : count > 1
-        ? wrap(node.name, letters, count)
-        : [clip(node.name, Math.max(3, letters - more.length))];
+      ? [`#${node.id}`, ...wrap(node.text, [], letters, count - 1)]
+      : wrap(node.name, names, letters, count);
     // The count of folded children goes on the first line that has room for it.
-    const place = wrapped.findIndex((line) => line.length + more.length <= letters);
-    const lines = place < 0 && wrapped.length < count ? [...wrapped, ""] : wrapped;
-    const counted = place < 0 ? lines.length - 1 : place;
+    const isFull = wrapped.every((line) => line.length + more.length > letters);
+    const lines = isFull && wrapped.length < count ? [...wrapped, ""] : wrapped;
+    const counted = lines.findIndex((line) => line.length + more.length <= letters);
     const widths = lines.map((line, i) => line.length + (i === counted ? more.length : 0));
-    const half = (6.1 * Math.max(...widths) + 8) / 2;
+    const half = (letter * Math.max(...widths) + 8) / 2;
     const top = node.text ? 0 : (LINE * (count - lines.length)) / 2;
     const share = Math.round(8 + 52 * node.strength);
     return svg(
@@ -80,6 +122,7 @@ export function drawPills(tree, width, height, send) {
         transform: `translate(${x(node)} ${y(node)})`,
         "data-node": node.id,
         "data-visits": node.visits,
+        "data-follow": node === followed,
         "data-solution": solution.has(node.id),
         onpointerdown: (/** @type {Event} */ event) => {
           event.stopPropagation();
@@ -113,7 +156,6 @@ export function drawPills(tree, width, height, send) {
     {
       width,
       height: Math.max(height, ...nodes.map((node) => y(node) + foot(node) + 5)),
-      onpointerdown: () => send("select", { node: null }),
     },
     ...children.map((node) => edge(node, "lk-edge", 1.5)),
     ...path.map((node) => edge(node, "lk-glow", 7)),
@@ -121,55 +163,4 @@ export function drawPills(tree, width, height, send) {
     ...children.map((node) => solution.has(node.id) && edge(node, "lk-edge lk-solution", 4)),
     ...nodes.map(pill),
   );
-}
-
-/** Scroll the row that a tree follows into sight. @param {Element} pane @param {Frame} tree */
-export function showDepth(pane, tree) {
-  const tall = LINE * moreLines(tree);
-  const [height, y] = [sizeOf(pane)[1], depthAt(tree.follow, tall) + tall];
-  setTimeout(() => {
-    if (y < pane.scrollTop + ROW || y > pane.scrollTop + height - HALF)
-      pane.scrollTop = y - height + 2 * ROW;
-  });
-}
-
-/** Ways to take a proof away. @param {Frame} proof */
-function proofLinks({ name, text }) {
-  const href = `data:text/plain;charset=utf-8,${encodeURIComponent(text)}`;
-  const copy = async () => {
-    await navigator.clipboard.writeText(text);
-    put(link, "copied");
-  };
-  const link = html("a", { role: "button", onclick: copy }, "copy the proof");
-  return [navigator.clipboard && link, html("a", { href, download: `${name}.lean` }, "save it")];
-}
-
-/** A step's lines of text, each of a kind, beside a message. @returns {Part} */
-export function reportPanel() {
-  const [left, right] = [0, 1].map(() => html("div", { class: "lk-legend" }));
-  const [lines, message] = [0, 1].map(() => html("pre", { class: "lk-code" }));
-  const element = html("div", { class: "lk-report" }, left, right, lines, message);
-  let drawn = "";
-  return {
-    element,
-    draw({ report, proof }) {
-      element.hidden = !report;
-      if (!report || drawn === JSON.stringify([report, proof])) return;
-      drawn = JSON.stringify([report, proof]);
-      /** @type {(part: Frame, tag?: "div" | "span") => HTMLElement} */
-      const marked = ({ text, kind }, tag = "div") =>
-        html(tag, { class: `lk-${kind}` }, text || " ");
-      put(left, ...report.keys.map((/** @type {Frame} */ each) => marked(each, "span")));
-      put(right, html("b", {}, report.title), ...(proof ? proofLinks(proof) : []));
-      put(lines, ...report.lines.map((/** @type {Frame} */ line) => marked(line)));
-      const summary = html("summary", {}, "The model's reasoning");
-      put(
-        message,
-        report.reasoning && html("details", {}, summary, report.reasoning),
-        report.message,
-      );
-      const first = lines.querySelector(":not(.lk-before)");
-      if (first instanceof HTMLElement) lines.scrollTop = first.offsetTop - 30;
-    },
-  };
 }

@@ -13,12 +13,13 @@ import { showChosen, textRows } from "./texts.js";
 /** The legend of a node's bars, and their rows. `draw` takes a side frame. @param {Send} send */
 export function scoreRows(send) {
   const caption = html("div", { class: "lk-legend" });
-  const rows = html("div", { class: "lk-fill lk-scroll lk-bars" });
+  const rows = html("div", { class: "lk-fill lk-bars" });
   const finder = textBox("Find", (text) => text.trim() && send("find", { text: text.trim() }));
   finder.className = "lk-typed lk-finder";
-  finder.placeholder = "Find among these. Enter looks through the whole tree";
+  finder.placeholder = "Find here; Enter for the whole tree";
   finder.oninput = () => draw(latest);
   let latest = /** @type {Frame} */ ({});
+  let shown = ""; // until it changes, the user may scroll
   /** @param {Frame} side */
   function draw(side) {
     const { bars } = (latest = side);
@@ -39,15 +40,54 @@ export function scoreRows(send) {
       put(rows, ...textRows(side, finder.value.trim(), pick));
       return setTimeout(() => showChosen(rows));
     }
-    put(rows, bars && barRows(bars, ...sizeOf(rows), pick));
-    if (bars) showRow(rows, bars);
+    put(rows, ...(bars ? barRows(bars, ...sizeOf(rows), pick) : []));
+    if (bars && shown !== `${side.when} ${side.title}`) showRow(rows, bars);
+    shown = `${side.when} ${side.title}`;
   }
   return { elements: [caption, finder, rows], draw };
 }
 
+/** A menu of the root's moves, tried or not, that forks with one forced or excluded. @param {Send} send @param {boolean} force */
+function restrictMenu(send, force) {
+  const label = force ? "Force" : "Exclude";
+  let [root, listed] = [0, ""];
+  const element = html("select", {
+    "aria-label": `${label} a move`,
+    title: `Fork, and search ${force ? "only" : "all but"} one move`,
+    onchange() {
+      send("restrict", { node: root, force, slot: Number(element.value) });
+      element.value = "";
+    },
+  });
+  return {
+    element,
+    /** @param {number} node @param {string[]} names */
+    draw(node, names) {
+      [root, element.hidden] = [node, names.length < 2];
+      if (listed === JSON.stringify(names)) return;
+      listed = JSON.stringify(names);
+      const options = names.map((name, value) => html("option", { value }, name));
+      put(element, html("option", { value: "", hidden: true }, label), ...options).value = "";
+    },
+  };
+}
+
 /** Where the search has a map, `thumb` is left to the caller. @param {Send} send @returns {Part & {thumb: HTMLElement}} */
 export function sidePanel(send) {
-  const heading = html("div", { class: "lk-heading" });
+  const [title, links, facts] = [
+    html("b"),
+    html("span", { class: "lk-tools" }),
+    html("div", { class: "lk-muted" }),
+  ];
+  const menus = [true, false].map((force) => restrictMenu(send, force));
+  const heading = html(
+    "div",
+    { class: "lk-heading" },
+    title,
+    links,
+    ...menus.map((menu) => menu.element),
+    facts,
+  );
   const board = html("div", { class: "lk-thumb" });
   const sum = sumPanel();
   const why = html("p", { class: "lk-why" });
@@ -71,14 +111,19 @@ export function sidePanel(send) {
       [focus, typed.hidden] = [tree.focus, !can_type];
       const restrict = (/** @type {boolean} */ force) => () =>
         send("restrict", { node: tree.focus, force });
+      const isRoot = side.parent === null;
+      const hasLinks = can_restrict && !isRoot;
+      put(title, side.title).title = side.title;
+      put(facts, side.facts);
       put(
-        heading,
-        html("b", { title: side.title }, side.title),
-        can_restrict && link("force", "Fork, and search only this move", restrict(true)),
-        can_restrict && link("exclude", "Fork, and search all but this move", restrict(false)),
-        side.parent !== null && link("up", "", () => send("select", { node: side.parent })),
-        html("div", { class: "lk-muted" }, side.facts),
+        links,
+        hasLinks && link("force", "Fork, and search only this move", restrict(true)),
+        hasLinks && link("exclude", "Fork, and search all but this move", restrict(false)),
+        !isRoot && link("up", "", () => send("select", { node: side.parent })),
       );
+      const options = (can_restrict && isRoot && bars?.options) || [];
+      const names = options.map((/** @type {Frame} */ option) => option.name);
+      menus.forEach((menu) => menu.draw(tree.focus, names));
       const spot = bars && picture.spots?.[bars.chosen];
       const rings = spot ? [ring(spot, "lk-pick", "The move chosen")] : [];
       if (side.sum) sum.draw(side.sum);

@@ -1,7 +1,7 @@
 // A choice among long texts, as rows that show each one whole, with the best on top.
 
-import { breakdown } from "./bars.js";
-import { colour, html, key, short, whole } from "../../static/dom.js";
+import { breakdown, termText, visitsText } from "./bars.js";
+import { colour, html, key } from "../../static/dom.js";
 
 /** @import {Frame} from "../../static/dom.js" */
 
@@ -30,12 +30,9 @@ export function textRows(side, wanted, pick) {
     const letters = [...option.name.slice(gap + 1)];
     const share = Math.min(Math.max((scores[slot] - low) / (high - low) || 0, 0), 1);
     const parts = terms.map((/** @type {Frame} */ term, /** @type {number} */ i) =>
-      key(
-        colour(term.colour),
-        `${term.name} ${short(Number(Number(option.terms[i] ?? NaN).toFixed(3)))}`,
-      ),
+      key(colour(term.colour), `${term.name} ${termText(option.terms[i], side.bars.digits)}`),
     );
-    const counts = text.is_numbered ? [] : [`visits ${whole(option.visits)}`];
+    const counts = text.is_numbered ? [] : [`visits ${visitsText(option)}`];
     const details = [...counts, ...(terms.length > 1 ? parts : [])];
     return html(
       "div",

@@ -1,136 +1,114 @@
 // The tree debugger: the tree, the root's curves, and a side panel about one node.
 
 import { forkSlider, unforkButton } from "../../static/controls.js";
-import { breakControls, findingList } from "./debug.js";
-import { brief, colour, html, key, put, sizeOf, whole } from "../../static/dom.js";
-import { drawPicture } from "../../static/picture.js";
-import { showMinimaxRow } from "./minimax.js";
-import { drawTree, shade } from "./nodes.js";
-import { reportPanel, showDepth } from "./pills.js";
+import { html, put, whole } from "../../static/dom.js";
+import { putBoard } from "../../static/picture.js";
 import { plot } from "../../static/plot.js";
+import { breakControls, findingList } from "./debug.js";
+import { treeKeys } from "./keys.js";
+import { reportPanel } from "./report.js";
 import { sidePanel } from "./side.js";
+import { treePane } from "./viewport.js";
 
 /** @import {Frame, Part, Send} from "../../static/dom.js" */
 
-/** @param {Send} send @returns {Part} */
-export function treeScene(send) {
-  const sentence = html("p", { class: "lk-sentence" });
+/** The switch to step by phase, and a button for each phase. @param {Send} send @returns {Part} */
+function phaseControls(send) {
   const byPhase = html("input", {
     type: "checkbox",
     onchange: () => send("phases", { on: byPhase.checked }),
   });
-  const phases = html("span", { class: "lk-phases" });
-  const slider = forkSlider((name, value) => send("fork", { name, value }));
-  const unfork = unforkButton(send);
-  const canvas = html("div", { class: "lk-fill lk-scroll lk-tree" });
-  const count = html("span", { class: "lk-count" });
-  const gains = key(colour("band"), "a node's gain", "lk-outline");
-  const legend = html("div", { class: "lk-legend" });
-  /** @param {Frame} tree */
-  const gameKeys = ({ solo, scale, has_chance, has_proofs }) => [
-    key(shade(solo ? 1 : 0.8), solo ? `worth ${brief(scale[1])}` : "good for player 0", "lk-round"),
-    solo
-      ? key(shade(0), `worth ${brief(scale[0])}`, "lk-round lk-outline")
-      : key(shade(-0.8), "for player 1", "lk-round"),
-    key(colour("paper"), solo ? "end" : "game over", "lk-outline"),
-    has_chance && key(colour("paper"), "chance", "lk-outline lk-diamond"),
-    has_proofs && key(colour("paper"), "proved", "lk-proof"),
-    key(colour("glow"), "path"),
-    key(colour("edge"), "width: visits", "lk-wedge"),
-    gains,
-  ];
-  const map = html("div", { class: "lk-fill lk-map" });
-  const report = reportPanel();
-  const [visits, values] = [plot(send), plot(send)];
-  const side = sidePanel(send);
-  const tools = html(
-    "div",
+  const buttons = html("span", { class: "lk-phases" });
+  const element = html(
+    "span",
     { class: "lk-tools" },
     html("label", {}, byPhase, "by phase"),
-    phases,
-    slider.element,
-    unfork.element,
+    buttons,
   );
-  const plots = html("div", { class: "lk-plots" }, visits.element, values.element);
-  const [breaks, findings] = [breakControls(send), findingList(send)];
-  const caveat = html("p", { class: "lk-muted lk-caveat" });
-  const diagnose = html(
-    "button",
-    { title: "Look for bugs, and judge the move", onclick: () => send("diagnose") },
-    "Diagnose",
-  );
-  const probes = html("div", { class: "lk-tools" }, breaks.element, count, diagnose);
-  const below = [legend, plots, findings.element, report.element];
-  const main = html("div", { class: "lk-main" }, tools, caveat, probes, canvas, ...below);
-  const element = html(
-    "div",
-    { class: "lk-scene" },
-    sentence,
-    html("div", { class: "lk-split" }, main, side.element),
-  );
-  let followed = "";
+  /** @param {string} name @param {number} phase */
+  const button = (name, phase) => html("button", { onclick: () => send("phase", { phase }) }, name);
   return {
     element,
-    draw(frame) {
-      const { look } = frame;
-      element.classList.toggle("lk-open", Boolean(look));
-      /** @type {(each: string[]) => HTMLElement} */
-      const ownKey = ([paint, label, shape]) => key(colour(paint), label, shape);
-      element.classList.toggle("lk-textbook", Boolean(frame.tree.is_minimax));
-      if (frame.side.bars?.text) element.classList.add("lk-texts");
-      element.classList.toggle("lk-mapped", frame.has_map);
-      if (!look) put(legend, ...gameKeys(frame.tree));
-      else if (!legend.children.length) put(legend, ...look.keys.map(ownKey));
-      if (frame.has_map && !map.isConnected) {
-        canvas.replaceWith(map);
-        put(side.thumb, canvas);
-      }
-      if (frame.has_map) put(map, drawPicture(frame.side.picture));
-      if (look && slider.element.parentNode === tools) {
-        probes.append(slider.element, unfork.element);
-        legend.append(count);
-      }
-      report.draw(frame);
-      put(sentence, frame.sentence);
-      byPhase.checked = frame.by_phase;
-      tools.hidden = !frame.phases;
-      Object.assign(put(caveat, frame.caveat), { hidden: !frame.caveat, title: frame.caveat });
-      gains.hidden = frame.tree.gains[0]?.to === undefined;
-      diagnose.hidden = Boolean(frame.offline || look);
-      diagnose.ariaPressed = String(Boolean(frame.findings));
-      plots.hidden = !frame.curves || Boolean(frame.findings);
-      breaks.draw(frame);
-      findings.draw(frame);
-      if (frame.phases && !phases.children.length)
-        put(
-          phases,
-          ...frame.phases.map((/** @type {string} */ name, /** @type {number} */ phase) =>
-            html("button", { onclick: () => send("phase", { phase }) }, name),
-          ),
-        );
-      [...phases.children].forEach(
-        (button, phase) =>
-          (button.ariaPressed = String(frame.by_phase && frame.step > 0 && phase === frame.phase)),
+    draw({ phases, phase, by_phase, step }) {
+      [element.hidden, byPhase.checked] = [!phases, by_phase];
+      if (phases && !buttons.children.length) put(buttons, ...phases.map(button));
+      [...buttons.children].forEach(
+        (each, index) => (each.ariaPressed = String(by_phase && step > 0 && index === phase)),
       );
-      slider.draw(frame.slider);
-      unfork.draw(frame);
-      const size = frame.tree.size;
-      put(
-        count,
-        size > frame.tree.nodes.length ? `${frame.tree.nodes.length} of ${whole(size)} nodes` : "",
-      );
-      count.title = `The rest are folded.${frame.offline ? "" : " Click a node to unfold it."}`;
-      put(canvas, drawTree(frame.tree, ...sizeOf(canvas), send));
-      const place = `${frame.step} ${frame.tree.follow}`; // until it changes, the user may scroll
-      if (look && followed !== place && frame.tree.follow !== null) {
-        if (frame.tree.is_minimax) showMinimaxRow(canvas, frame.tree);
-        else showDepth(canvas, frame.tree);
-      }
-      followed = place;
-      side.draw(frame);
-      if (plots.hidden) return;
-      visits.draw(frame.curves.x, frame.curves.visits, frame);
-      values.draw(frame.curves.x, frame.curves.values, frame);
     },
   };
+}
+
+/** @param {Send} send @returns {Part} */
+export function treeScene(send) {
+  /** @param {string} label @param {string} title @param {() => void} onclick */
+  const button = (label, title, onclick) => html("button", { title, onclick }, label);
+  let latest = /** @type {Frame} */ ({});
+  let showsCurves = false;
+
+  const sentence = html("p", { class: "lk-sentence" });
+  const [phases, breaks] = [phaseControls(send), breakControls(send)];
+  const slider = forkSlider((name, value) => send("fork", { name, value }));
+  const unfork = unforkButton(send);
+  const diagnose = button("Diagnose", "Look for bugs, and judge the move", () => send("diagnose"));
+  const controls = [phases, slider, breaks, unfork].map((part) => part.element);
+  const tools = html("div", { class: "lk-tools lk-wrap lk-spread" }, ...controls, diagnose);
+  const caveat = html("p", { class: "lk-muted lk-caveat" });
+
+  const pane = treePane(send);
+  const map = html("div", { class: "lk-fill lk-map" });
+  const count = html("span", { class: "lk-count" });
+  const legend = html("div", { class: "lk-legend" });
+  const boards = button("Boards", "Draw each node as its position", () =>
+    send("boards", { on: !latest.boards }),
+  );
+  const curves = button("Curves", "Plot the root's leading moves over all steps", () => {
+    showsCurves = !showsCurves;
+    draw(latest);
+  });
+  const footer = html("div", { class: "lk-tools" }, legend, boards, curves, ...pane.buttons);
+
+  const [visits, values] = [plot(send), plot(send)];
+  const plots = html("div", { class: "lk-plots" }, visits.element, values.element);
+  const [findings, report, side] = [findingList(send), reportPanel(), sidePanel(send)];
+  const below = [footer, plots, findings.element, report.element];
+  const main = html("div", { class: "lk-main" }, tools, caveat, pane.element, ...below);
+  const split = html("div", { class: "lk-split" }, main, side.element);
+  const element = html("div", { class: "lk-scene lk-debugger" }, sentence, split);
+
+  /** @param {Frame} frame */
+  function drawFooter(frame) {
+    const { nodes, size } = frame.tree;
+    put(count, size > nodes.length ? `${nodes.length} of ${whole(size)} nodes` : "");
+    put(legend, ...treeKeys(frame.tree, frame.look), count);
+    [boards.hidden, boards.ariaPressed] = [typeof frame.boards !== "boolean", String(frame.boards)];
+    [curves.hidden, curves.ariaPressed] = [!frame.curves, String(showsCurves)];
+  }
+
+  /** @param {Frame} frame */
+  function draw(frame) {
+    latest = frame;
+    element.classList.toggle("lk-open", Boolean(frame.look));
+    element.classList.toggle("lk-textbook", Boolean(frame.tree.is_minimax));
+    element.classList.toggle("lk-mapped", frame.has_map);
+    if (frame.side.bars?.text) element.classList.add("lk-texts");
+    if (frame.has_map && !map.isConnected) {
+      pane.element.replaceWith(map);
+      put(side.thumb, pane.element);
+    }
+    if (frame.has_map) putBoard(map, frame.side.picture, []);
+    put(sentence, frame.sentence);
+    put(caveat, frame.caveat).hidden = !frame.caveat;
+    diagnose.hidden = Boolean(frame.offline || frame.look);
+    diagnose.ariaPressed = String(Boolean(frame.findings));
+    slider.draw(frame.slider);
+    [phases, breaks, unfork, findings, report, side].forEach((part) => part.draw(frame));
+    drawFooter(frame);
+    plots.hidden = !frame.curves || !showsCurves;
+    pane.draw(frame.tree, frame.step);
+    if (plots.hidden) return;
+    visits.draw(frame.curves.x, frame.curves.visits, frame);
+    values.draw(frame.curves.x, frame.curves.values, frame);
+  }
+  return { element, draw };
 }
