@@ -35,6 +35,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.own_games
 	$(BIN)/python -m benchmarks.start_up
 	$(BIN)/python -m benchmarks.views
+	$(BIN)/python -m benchmarks.animation
 	$(BIN)/python -m benchmarks.recorder
 	$(BIN)/python -m benchmarks.diagnosis
 	$(BIN)/python -m benchmarks.selfplay_speed

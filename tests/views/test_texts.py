@@ -7,7 +7,6 @@ import pytest
 
 from labkit import LabkitError
 from labkit.search import Recorder, best_changes, diagnose
-from labkit.views import show
 from tests.search.conventions import Thought, record_thoughts
 from tests.views.driving import at, attributes, expect
 
@@ -43,15 +42,6 @@ def test_a_score_may_come_late_and_change():
     assert [recorder.trace.tree(step).best for step in range(3)] == [2, 1, 2]
     with pytest.raises(LabkitError, match="rule= is for a search with visits"):
         Recorder(root, rule="uct")
-
-
-def test_a_figure_tells_the_texts_apart(tmp_path):
-    trace = record_thoughts()[1]
-    figure = show(trace).figure()
-    labels = [text.get_text() for axes in figure.axes for text in axes.get_yticklabels()]
-    rows = [label for label in labels if label.startswith("#")]
-    assert len(set(rows)) == 12 and not any("Step" in label for label in rows)
-    trace.to_html(tmp_path / "page.html")
 
 
 @pytest.mark.browser

@@ -7,6 +7,7 @@ from labkit.prover import RMaxTS
 from labkit.search import MCTS, Bandit, Choice, best_changes
 from labkit.views import show
 from labkit.views.search.tree_scene import TreeScene
+from tests.search.conventions import record_thoughts
 from tests.toys import scrambled
 from tests.views.driving import attributes, expect, scrub
 from tests.views.gallery_search import recorded
@@ -81,6 +82,7 @@ def test_two_searches_never_have_one_title():
         (lambda: MCTS(TicTacToe()).run(60).fork(c=0.2).run(300), None, 62),
         (lambda: MCTS(ConnectFour()).run(20_000), None, 20_000),
         (RMaxTS.recorded, None, 12),
+        (lambda: record_thoughts()[1], None, 2),
     ],
 )
 def test_a_page_says_of_each_node_what_the_live_view_says(lab, tmp_path, make, steps, step):

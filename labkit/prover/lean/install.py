@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from labkit.core.errors import InputError, LabkitError, optional_import
 from labkit.core.files import PathLike
 from labkit.core.processes.child import run_child
-from labkit.core.progress import Progress
+from labkit.core.progress import Progress, notify
 
 VERSION = "4.33"
 SIZE = "a download of 0.8 GB, and 3.7 GB on disk"
@@ -76,7 +76,7 @@ def install_lean() -> Path:
         try:
             lock.acquire(timeout=0)
         except Timeout:
-            print("Waiting for another process, which is installing Lean.", file=sys.stderr)
+            notify("Waiting for another process, which is installing Lean.")
             lock.acquire()
         try:
             return _installed() or _download(cache() / VERSION)
@@ -92,7 +92,7 @@ def _download(prefix: Path) -> Path:
     downloads = prefix.with_name("downloads")  # kept after a failure, so that a retry is shorter
     if not downloads.exists() and shutil.disk_usage(cache()).free < _ROOM:
         raise LabkitError(f"There is no room for Lean in {cache()}: it is {SIZE}.")
-    print(f"Installing Lean {VERSION} in {prefix}: {SIZE}.", file=sys.stderr)
+    notify(f"Installing Lean {VERSION} in {prefix}: {SIZE}.")
     script = Path(__file__).with_name("download.py")
     command = [sys.executable, "-P", str(script), str(prefix), f"lean4 {VERSION}.*"]
     with Progress("Lean", "MB", None) as bar:

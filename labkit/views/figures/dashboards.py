@@ -77,10 +77,3 @@ def dashboard_figure(frame: Frame, unit: str) -> Figure:
         _draw_state(slide, box, panel)
     slide.give_axes()
     return slide.page
-
-
-def listing_figure(sentence: str, lines: list[str]) -> Figure:
-    """Lines of text."""
-    slide = Slide(sentence)
-    slide.paragraph(slide.body, "\n".join(lines), CODE)
-    return slide.page

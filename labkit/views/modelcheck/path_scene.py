@@ -16,7 +16,7 @@ from labkit.views.parts import counted, picture_frame
 from labkit.views.scene import Frame, command
 
 if TYPE_CHECKING:
-    from labkit.views.figures import Figure
+    pass
 
 _NEAR = 100  # rows of the table on each side of the step on screen
 
@@ -99,14 +99,6 @@ class PathScene(Dashboard):
         note = f"Features: {describe(self._system.observe(state))}" if has_features(model) else ""
         picture = picture_frame(lambda: model.draw(state)) if hasattr(model, "draw") else None
         return {"title": title, "pieces": pieces, "picture": picture, "note": note}
-
-    def figure(self) -> "Figure":
-        """The first moves as a list."""
-        from labkit.views.figures import listing_figure
-
-        frame = self.frame()
-        lines = [f"{rule['text']:<14} {change['text']}" for rule, change in frame["table"]["rows"]]
-        return listing_figure(frame["sentence"], lines)
 
 
 @shows(LTLCheck)

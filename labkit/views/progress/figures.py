@@ -1,7 +1,5 @@
 """The views of progress rewards as matplotlib figures."""
 
-from labkit.progress.evaluation import Evaluation
-from labkit.views.figures import dashboard_figure
 from labkit.views.figures.box import Box
 from labkit.views.figures.legend import Key, draw_legend
 from labkit.views.figures.lettering import SMALL, STRONG
@@ -10,7 +8,6 @@ from labkit.views.figures.plots import draw_plot, draw_ticks
 from labkit.views.figures.scales import Scale
 from labkit.views.figures.slide import Figure, Slide
 from labkit.views.figures.tables import draw_table, simple_table
-from labkit.views.progress.reward_scenes import EvaluationScene
 from labkit.views.scene import Frame
 
 _TARGETS = [Key("exploit", "progress"), Key("player0", "done"), Key("muted", "? not known", "none")]
@@ -86,8 +83,3 @@ def scrubber_figure(frame: Frame, step: int) -> Figure:
     draw_image(slide, slide.paragraph(picture, played, STRONG, most=2), frame["image"])
     draw_plot(slide, curves, frame["x"], frame["curve"], step, "frame")
     return slide.page
-
-
-def evaluation_figure(evaluation: Evaluation, sentence: str) -> Figure:
-    """The confusion matrix, beside the measures and the worst predictions."""
-    return dashboard_figure(EvaluationScene(evaluation).frame() | {"sentence": sentence}, "")

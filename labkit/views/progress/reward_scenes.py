@@ -17,7 +17,6 @@ from labkit.views.scene import Frame, Still, command, fork_marks
 
 if TYPE_CHECKING:
     from labkit.progress import ProgressTrainer
-    from labkit.views.figures import Figure
 
 _MEASURES = {
     "forward": ("r, played forwards", "1"),
@@ -188,9 +187,3 @@ class EvaluationScene(Still, Dashboard):
         if lacking:
             return f"{start} It passes the tests that could be made. The rest need {lacking}."
         return f"{start} None of these tests catches it cheating."
-
-    def figure(self) -> Figure:
-        """The matrix and the measures in matplotlib."""
-        from labkit.views.progress.figures import evaluation_figure
-
-        return evaluation_figure(self._evaluation, self._sentence())

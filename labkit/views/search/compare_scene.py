@@ -134,7 +134,7 @@ class CompareScene(Scene):
         """Both in matplotlib."""
         from labkit.views.search.figures import compare_figure
 
-        return compare_figure(self.frame())
+        return compare_figure(self.frame(), self.unit)
 
 
 @shows(*SEARCHES, at_least=2, at_most=2)

@@ -64,6 +64,6 @@ class Played(NamedTuple):
         whose = game_words.whose(tree, int(tree.player[tree.root]))
         return {
             "bars": bars,
-            "caption": f"The moves when the search ended{whose and ','}{whose}",
+            "caption": f"Final averages{whose}",
             "why": "Step back to see each simulation, or on to search further.",
         }
