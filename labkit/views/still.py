@@ -9,8 +9,8 @@ import base64
 from IPython.display import publish_display_data
 
 _STYLE = """<style>
-.jp-OutputArea-child:has(.lk-still) { display: none }
-.jp-OutputArea-child:has(.lk-still):has(+ * > .jp-OutputArea-output.jupyter-widgets) {
+.jp-OutputArea-child:has(> * > .lk-still) { display: none }
+.jp-OutputArea-child:has(> * > .lk-still):has(+ * > .jp-OutputArea-output.jupyter-widgets) {
   display: flex;
   & .lk-still { display: block !important; max-width: 100% }
   & .jp-OutputArea-output::before { content: "Run the cell again to bring this view to life." }

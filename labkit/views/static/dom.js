@@ -125,6 +125,12 @@ export const short = (value) =>
 export const clip = (text, length) =>
   text.length > length ? `${text.slice(0, length - 1)}…` : text;
 
+/** Like `put`, for elements with no listeners. If they look like those there, those stay. @param {Element} element @param {Child[]} children */
+export function putIfNew(element, ...children) {
+  const wanted = html("div", {}, ...children);
+  if (wanted.innerHTML !== element.innerHTML) element.replaceChildren(...wanted.childNodes);
+}
+
 /** One entry of a legend. @param {string} paint @param {string} label */
 export const key = (paint, label, shape = "") =>
   html("span", { class: "lk-key" }, html("i", { class: shape, style: `--key: ${paint}` }), label);
@@ -154,16 +160,24 @@ const ruler = /** @type {CanvasRenderingContext2D} */ (
 /** @type {Map<string, number>} */
 const widths = new Map();
 
+/** The page's font. Asking for it makes the browser work out all styles, so that is done once. */
+const families = {
+  ui: "system-ui, sans-serif",
+  code: "monospace",
+};
+for (const kind of /** @type {const} */ (["ui", "code"]))
+  families[kind] =
+    getComputedStyle(document.body).getPropertyValue(`--jp-${kind}-font-family`) || families[kind];
+
 /** How wide a text is drawn in SVG, in pixels. @param {string} text */
 export function textWidth(text, { size = 12, bold = false, code = false } = {}) {
-  const name = `${size} ${bold} ${code} ${text}`;
+  const font = `${bold ? 700 : 400} ${size}px ${code ? families.code : families.ui}`;
+  const like = text.replace(/\d/g, "0"); // digits are equally wide
+  const name = `${size} ${bold} ${code} ${like}`;
   if (!widths.has(name)) {
     if (widths.size > 20_000) widths.clear();
-    const variable = `--jp-${code ? "code" : "ui"}-font-family`;
-    const family = getComputedStyle(document.body).getPropertyValue(variable);
-    const usual = code ? "monospace" : "system-ui, sans-serif";
-    ruler.font = `${bold ? 700 : 400} ${size}px ${family || usual}`;
-    widths.set(name, ruler.measureText(text).width);
+    ruler.font = font;
+    widths.set(name, ruler.measureText(like).width);
   }
   return /** @type {number} */ (widths.get(name));
 }

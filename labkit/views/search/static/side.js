@@ -3,7 +3,7 @@
 import { unabbreviated } from "./abbreviations.js";
 import { barRows, showRow, termKeys } from "./bars.js";
 import { textBox } from "../../static/controls.js";
-import { colour, html, key, put, sizeOf } from "../../static/dom.js";
+import { colour, html, key, put, putIfNew, sizeOf } from "../../static/dom.js";
 import { drawPicture, ring } from "../../static/picture.js";
 import { sumPanel } from "./sum.js";
 import { showChosen, textRows } from "./texts.js";
@@ -12,7 +12,8 @@ import { showChosen, textRows } from "./texts.js";
 
 /** The legend of a node's bars, and their rows. `draw` takes a side frame. @param {Send} send */
 export function scoreRows(send) {
-  const caption = html("div", { class: "lk-legend" });
+  const [title, keys] = [html("span", { class: "lk-title" }), html("span", { class: "lk-keys" })];
+  const caption = html("div", { class: "lk-legend" }, title, keys);
   const rows = html("div", { class: "lk-fill lk-bars" });
   const finder = textBox("Find", (text) => text.trim() && send("find", { text: text.trim() }));
   finder.className = "lk-typed lk-finder";
@@ -27,11 +28,10 @@ export function scoreRows(send) {
     const kind = bars?.reconstructed ? "Reconstructed scores" : "Scores";
     const whose = "player" in side ? ` for player ${side.player ?? "?"}` : "";
     const words = side.caption ?? `${kind}${whose} at ${side.when}`;
-    const title = html("span", { class: "lk-title" }, words);
+    put(title, bars && words);
     const sum = bars?.terms.length > 1 && key(colour("ink"), "their sum", "lk-stroke");
-    put(
-      caption,
-      bars && title,
+    putIfNew(
+      keys,
       ...(bars && !bars.text?.is_numbered ? [...termKeys(bars), !bars.text && sum] : []),
     );
     const pick = (/** @type {number} */ slot) =>

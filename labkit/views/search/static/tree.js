@@ -1,7 +1,7 @@
 // The tree debugger: the tree, the root's curves, and a side panel about one node.
 
 import { forkSlider, unforkButton } from "../../static/controls.js";
-import { html, put, whole } from "../../static/dom.js";
+import { html, put, putIfNew, whole } from "../../static/dom.js";
 import { putBoard } from "../../static/picture.js";
 import { plot } from "../../static/plot.js";
 import { breakControls, findingList } from "./debug.js";
@@ -58,7 +58,8 @@ export function treeScene(send) {
   const pane = treePane(send);
   const map = html("div", { class: "lk-fill lk-map" });
   const count = html("span", { class: "lk-count" });
-  const legend = html("div", { class: "lk-legend" });
+  const keys = html("span", { class: "lk-keys" });
+  const legend = html("div", { class: "lk-legend" }, keys, count);
   const boards = button("Boards", "Draw each node as its position", () =>
     send("boards", { on: !latest.boards }),
   );
@@ -80,7 +81,7 @@ export function treeScene(send) {
   function drawFooter(frame) {
     const { nodes, size } = frame.tree;
     put(count, size > nodes.length ? `${nodes.length} of ${whole(size)} nodes` : "");
-    put(legend, ...treeKeys(frame.tree, frame.look), count);
+    putIfNew(keys, ...treeKeys(frame.tree, frame.look));
     [boards.hidden, boards.ariaPressed] = [typeof frame.boards !== "boolean", String(frame.boards)];
     [curves.hidden, curves.ariaPressed] = [!frame.curves, String(showsCurves)];
   }

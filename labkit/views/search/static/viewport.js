@@ -17,6 +17,7 @@ export function treePane(send) {
   let zoom = 1;
   let followed = "";
 
+  /** Returns whether all of the tree is in sight. */
   function paint() {
     const [width, height] = sizeOf(pane);
     const magnified = zoom ** 0.4;
@@ -27,6 +28,7 @@ export function treePane(send) {
     [own.width, own.height] = [own.width, own.height].map((side) => Math.floor(side * magnified));
     put(pane, drawing);
     [zoomOut.ariaDisabled, zoomIn.ariaDisabled] = [String(zoom === 1), String(zoom === MOST)];
+    return own.width <= width && own.height <= height;
   }
 
   /** The point `[x, y]` of the pane stays where it is. @param {number} factor @param {number[]} point */
@@ -90,10 +92,10 @@ export function treePane(send) {
     /** @param {Frame} next @param {number} step */
     draw(next, step) {
       tree = next;
-      paint();
+      const fits = paint();
       // Until this changes the user may scroll. Reading positions waits for the browser's layout.
       const place = `${step} ${tree.follow}`;
-      if (followed !== place && zoom === 1) setTimeout(follow);
+      if (followed !== place && zoom === 1 && !fits) setTimeout(follow);
       followed = place;
     },
   };
