@@ -135,7 +135,7 @@ def write_html(scene: TreeScene, path: PathLike, steps: Iterable[int] | None) ->
 def _whole(scene: TreeScene, held: list[int], hits: dict[str, list[int]]) -> Frame:
     """What is the same at every step."""
     live, kept = scene.frame(), set(held)
-    shared = ("marks", "breaks", "findings", "look", "has_map", "caveat")
+    shared = ("marks", "breaks", "findings", "look", "has_map")
     return {
         "start": scene.step,
         "focus": None if live["look"] else live["tree"]["focus"],
@@ -147,7 +147,7 @@ def _whole(scene: TreeScene, held: list[int], hits: dict[str, list[int]]) -> Fra
             "unit": scene.unit,
             "length": scene.length,
             "speeds": scene.speeds[:5],
-            "holds": holdings(held, scene),
+            "caveat": f"{holdings(held, scene)} {live['caveat']}".strip(),
             "offline": True,
         },
     }

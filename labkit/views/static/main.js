@@ -175,7 +175,7 @@ function mount(model, parent) {
   }
 
   const bar = transport(send, scrub, () => screen.toggle());
-  const holds = html("p", { class: "lk-muted lk-caveat" });
+  const holds = html("p", { class: "lk-muted" });
   const gone = html(
     "p",
     { class: "lk-gone-kernel" },

@@ -53,7 +53,7 @@ function tally(found, step) {
   const words = place
     ? `hit ${whole(place)} of ${whole(count)}`
     : `${whole(count)} hit${count === 1 ? "" : "s"}`;
-  if (!data.frame.holds || all === count) return words;
+  if (frames.length > data.frame.length || all === count) return words;
   return `${words} in this page${all ? `, of ${whole(all)}` : ""}`;
 }
 
