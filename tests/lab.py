@@ -104,7 +104,7 @@ class Lab:
             tab = Tab(page, f"{name}.ipynb")
             tab.command("notebook:run-all-cells")
             yield tab
-            assert not self._errors
+            assert not self._errors, self._errors
             page.evaluate(f"{NOTEBOOK}.sessionContext.shutdown()")
             page.evaluate(f"{NOTEBOOK}.dispose()")
             self._page = page

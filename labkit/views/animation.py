@@ -1,6 +1,5 @@
 """A view's figures, step after step, as a GIF or an MP4."""
 
-import copy
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from fractions import Fraction
@@ -17,8 +16,9 @@ from labkit.core.errors import InputError, brief, optional_import, whole_number
 from labkit.core.files import PathLike
 from labkit.core.progress import Progress
 from labkit.views.figures.film import filming
+from labkit.views.figures.palette import with_palette
 from labkit.views.scene import Scene
-from labkit.views.steps import chosen_steps
+from labkit.views.steps import chosen_steps, visiting
 
 _MOST_STEPS = 61  # unless the user names the steps
 _SURVEYED = 6  # evenly spaced steps are laid out first, to find the ranges of the axes
@@ -64,23 +64,17 @@ def _frames(
     scene: Scene, steps: list[int], dpi: int, tell: Callable[[int, int], None]
 ) -> Generator[Image.Image, None, None]:
     """One at a time, and all of the first one's size."""
-    twin = copy.copy(scene)  # so that the view stays where it is
-    twin.moving, size, now = False, None, scene.step
-    try:
-        with filming() as film:
-            tell(0, len(steps))
-            for step in _surveyed(steps):
-                twin.on_seek(step)
-                twin.figure()
-            film.is_surveyed = True
-            for done, step in enumerate(steps, 1):
-                twin.on_seek(step)
-                image = _pixels(twin.figure(), dpi)
-                size = size or (image.width // 2 * 2, image.height // 2 * 2)  # as H.264 needs
-                yield _fitted(image, size)
-                tell(done, len(steps))
-    finally:
-        twin.on_seek(now)  # for a scene whose `on_seek` changes something that the two share
+    size = None
+    with visiting(scene) as at, filming() as film:
+        tell(0, len(steps))
+        for step in _surveyed(steps):
+            at(step).figure()
+        film.is_surveyed = True
+        for done, step in enumerate(steps, 1):
+            image = _pixels(at(step).figure(), dpi)
+            size = size or (image.width // 2 * 2, image.height // 2 * 2)  # as H.264 needs
+            yield _fitted(image, size)
+            tell(done, len(steps))
 
 
 def _surveyed(steps: list[int]) -> list[int]:
@@ -114,7 +108,7 @@ def _write_gif(draft: Path, frames: Iterator[Image.Image], fps: float) -> None:
         for count, image in enumerate(frames):
             changed = ImageChops.difference(image, before).getbbox() if before else None
             area = changed or ((0, 0, 1, 1) if before else (0, 0, *image.size))
-            part = _with_palette(image.crop(area))
+            part = with_palette(image.crop(area))
             if before is None:
                 file.writelines(GifImagePlugin.getheader(part, info={"loop": 0})[0])
             # A GIF counts hundredths of a second, so the rounding must not add up.
@@ -123,15 +117,6 @@ def _write_gif(draft: Path, frames: Iterator[Image.Image], fps: float) -> None:
             file.writelines(GifImagePlugin.getdata(part, area[:2], **options))
             before = image
         file.write(b";")
-
-
-def _with_palette(image: Image.Image) -> Image.Image:
-    """In 256 colours. The quick method averages those that are alike, which would grey the page."""
-    image = image.quantize(256, Image.Quantize.FASTOCTREE)
-    colours = np.reshape(image.getpalette() or [], (-1, 3))
-    colours[colours.min(axis=1) >= 250] = 255
-    image.putpalette(colours.ravel().tolist())
-    return image
 
 
 def _write_mp4(draft: Path, frames: Iterator[Image.Image], fps: float) -> None:

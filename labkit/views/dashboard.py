@@ -76,7 +76,12 @@ def check_names(names: Sequence[str] | None, usual: Sequence[str]) -> list[str]:
         raise InputError(f"Up to {len(LINES)} runs can be shown side by side, not {len(usual)}.")
     if names is not None and (isinstance(names, str) or len(names) != len(usual)):
         raise InputError(f"names must be a list of {len(usual)}, not {brief(names)}.")
-    return [*map(str, names or usual)]
+    if names:
+        return [*map(str, names)]
+    return [
+        f"{name} ({usual[: place + 1].count(name)})" if usual.count(name) > 1 else name
+        for place, name in enumerate(usual)
+    ]
 
 
 def line_style(index: int, count: int) -> Frame:

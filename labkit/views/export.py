@@ -1,7 +1,7 @@
 """Any scene as one file that needs no kernel. The tree debugger has a richer one of its own."""
 
-import copy
 import json
+import re
 from collections.abc import Iterable
 
 from labkit.core import files
@@ -9,7 +9,7 @@ from labkit.core.files import PathLike
 from labkit.core.progress import Progress
 from labkit.views.page import write_page
 from labkit.views.scene import Frame, Scene
-from labkit.views.steps import chosen_steps
+from labkit.views.steps import chosen_steps, visiting
 
 _MOST_STEPS = 100  # unless the user names the steps; each has its picture
 
@@ -22,12 +22,12 @@ def write_html(scene: Scene, path: PathLike, steps: Iterable[int] | None) -> Non
         held = sorted({*held, scene.step})
 
     frames: list[Frame] = []
-    twin = copy.copy(scene)  # so that the view stays where it is
-    twin.moving = False
-    with Progress("Writing the page", f"{scene.unit}s", len(held)) as bar:
+    on_screen = scene.frame()  # with what a seek would put away, such as a selection
+    progress = Progress("Writing the page", f"{scene.unit}s", len(held))
+    with visiting(scene) as at, progress as bar:
         for step in held:
-            twin.on_seek(step)
-            frames.append({"step": step} | twin.frame())
+            frame = on_screen if step == on_screen.get("step") else at(step).frame()
+            frames.append({"step": step} | _without_advice(frame) | {"sliders": [], "buttons": []})
             bar.update(len(frames))
 
     first = frames[0]
@@ -38,6 +38,16 @@ def write_html(scene: Scene, path: PathLike, steps: Iterable[int] | None) -> Non
     frames = [{name: each[name] for name in each.keys() - shared.keys()} for each in frames]
     data = {"start": scene.step, "frame": shared, "frames": frames}
     write_page(path, "static/offline.js", json.dumps({"data": data}))
+
+
+def _without_advice(frame: Frame) -> Frame:
+    """Tables' notes tell of clicks that need Python."""
+    tables = {name: each for name, each in frame.items() if isinstance(each, dict)}
+    return frame | {
+        name: table | {"note": re.sub(r"Click [^.]*\.\s*", "", table["note"])}
+        for name, table in tables.items()
+        if table.get("note")
+    }
 
 
 def _is_shared(name: str, frames: list[Frame]) -> bool:

@@ -6,6 +6,7 @@ Shared ones are in `static/`, and each system's in the `static/` of its own fold
 import base64
 import gzip
 import json
+import zlib
 from pathlib import Path
 
 from labkit.core import files
@@ -48,7 +49,8 @@ def module(entry: str) -> str:
     sources = _sources("js")
     loader = sources.pop("static/loader.js")
     arguments = f"{json.dumps(sources)}, {json.dumps(entry)}"
-    return f"{loader}\nexport default (await load({arguments})).default;\n"
+    version = zlib.crc32(arguments.encode())
+    return f"{loader}\nexport default (await loadOnce({version}, {arguments})).default;\n"
 
 
 def page(entry: str, data: str = "") -> str:

@@ -4,11 +4,12 @@ Scenes know nothing of widgets or threads. They answer commands, and describe th
 frame of plain data, which the browser and matplotlib both draw from.
 """
 
+import copy
 import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 from labkit.core.errors import InputError, brief, checks_keywords, suggest
 from labkit.core.files import PathLike
@@ -136,6 +137,16 @@ class Scene(ABC):
         """Set a breakpoint, if it can have one."""
         raise InputError("A breakpoint needs one search tree or trace, and this view shows none.")
 
+    def steps_to_export(self) -> Sequence[int]:
+        """Those from which a film or a page takes its sample."""
+        return range(self.length + 1)
+
+    def copy_for_export(self) -> Self:
+        """A copy that can go to other steps while this one stays as it is."""
+        twin = copy.copy(self)
+        twin.moving = False
+        return twin
+
     def to_html(self, path: PathLike, steps: Iterable[int] | None) -> None:
         """Write a page that needs no kernel."""
         from labkit.views.export import write_html
@@ -244,12 +255,15 @@ class Still(Scene, ABC):
 
 
 def for_json(value: float, digits: int = 6) -> float | str | None:
-    """JSON has no infinities, so they travel as text that JavaScript's Number() reads."""
+    """A number with so many decimals, or under 1 with so many significant digits.
+
+    JSON has no infinities, so they travel as text that JavaScript's Number() reads.
+    """
     if math.isnan(value):
         return None
-    return (
-        round(value, digits) if math.isfinite(value) else "Infinity" if value > 0 else "-Infinity"
-    )
+    if math.isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return round(value, digits) if abs(value) >= 1 else float(f"{value:.{digits}g}")
 
 
 def fork_marks(runs: Iterable[Run[Any, Any]]) -> list[Frame]:

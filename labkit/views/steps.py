@@ -1,6 +1,7 @@
-"""The argument `steps` of an animation or a page."""
+"""Going through the steps of a film or a page."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -14,11 +15,27 @@ def chosen_steps(scene: Scene, steps: Iterable[int] | None, most: int) -> list[i
     In place of None it gives at most `most` steps, evenly spaced from 0 to the latest.
     """
     if steps is None:
-        spread = np.linspace(0, scene.length, min(most, scene.length + 1))
-        return [round(step) for step in spread.tolist()]
+        offered = scene.steps_to_export()
+        places = np.linspace(0, len(offered) - 1, min(most, len(offered)))
+        return [offered[round(place)] for place in places.tolist()]
     if isinstance(steps, str | bytes) or not np.iterable(steps):
         raise InputError(f"steps must list steps, as range(10, 50) does, not {brief(steps)}.")
     chosen = [whole_number("Each step", step, 0, scene.length) for step in steps]
     if not chosen:
         raise InputError("steps is empty. Leave it out to keep an even sample.")
     return chosen
+
+
+@contextmanager
+def visiting(scene: Scene) -> Iterator[Callable[[int], Scene]]:
+    """Yields a function that gives the scene at any step, while the view stays where it is."""
+    twin, now = scene.copy_for_export(), scene.step
+
+    def at(step: int) -> Scene:
+        twin.on_seek(step)
+        return twin
+
+    try:
+        yield at
+    finally:
+        twin.on_seek(now)  # for a scene whose `on_seek` changes something that the two share

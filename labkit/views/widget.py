@@ -14,7 +14,8 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -42,6 +43,11 @@ _NEWS_SECONDS = 1 / 15  # at least, between two calls of an observer while a run
 # heard. After so many frames without a word they slow to two a second, and then they stop.
 _SLOW_AFTER, _STOP_AFTER = 30, 300
 _PICTURES, _FILMS = ("png", "svg", "pdf"), ("gif", "mp4")
+_ROUTINE = ("hello", "seen")  # commands that come from no user
+
+
+class _Cancelled(Exception):
+    """The user did something else while a film was being drawn."""
 
 
 class View(anywidget.AnyWidget):
@@ -184,21 +190,23 @@ class View(anywidget.AnyWidget):
         kind = files.writable(path).suffix.lower().removeprefix(".")
         if kind not in _PICTURES:
             raise InputError(f"Cannot tell what to save {path} as. End it in .png, .svg or .pdf.")
+        if isinstance(dpi, bool) or not (isinstance(dpi, Real) and 10 <= dpi <= 1200):
+            raise InputError(f"dpi must be a number from 10 to 1200, not {brief(dpi)}.")
         with files.replacing(path) as draft:
             self.figure().savefig(draft, format=kind, dpi=dpi)
 
     @checks_keywords
     def animate(
-        self, path: PathLike, *, steps: Iterable[int] | None = None, fps: float = 5
+        self, path: PathLike, *, steps: Iterable[int] | None = None, fps: float = 5, dpi: int = 96
     ) -> None:
         """Save the figures of `steps` as a GIF or MP4, by the file's ending.
 
-        By default it takes about 60 steps, evenly spaced.
+        By default it takes about 60 steps, evenly spaced. `dpi=144` gives 1920 by 1080 pixels.
         """
         from labkit.views.animation import write_animation
 
         with self._scene_lock:
-            write_animation(self.scene, path, steps, fps=fps)
+            write_animation(self.scene, path, steps, fps=fps, dpi=dpi)
 
     @checks_keywords
     def to_html(self, path: PathLike, *, steps: Iterable[int] | None = None) -> None:
@@ -340,7 +348,8 @@ class View(anywidget.AnyWidget):
         elif name == "step":
             self._stepping = True
         elif name == "download":
-            self._download(arguments["kind"])
+            with suppress(_Cancelled):
+                self._download(arguments["kind"])
         elif name == "leave" and len(self._scenes) > 1:
             self._scenes.pop()
             self.scene.resume(scene)
@@ -368,7 +377,9 @@ class View(anywidget.AnyWidget):
         from labkit.views.animation import write_animation
 
         def report(done: int, total: int) -> None:
-            notice = {"notice": f"Drawing frame {done:,} of {total:,}…"}
+            if not self._is_open or any(m["do"] not in _ROUTINE for m in list(self._inbox)):
+                raise _Cancelled
+            notice = {"notice": f"Drawing frame {done:,} of {total:,}. Any button cancels."}
             self._outbox.send("notice", notice, self.outlet)
 
         if kind not in (*_PICTURES, *_FILMS, "html"):

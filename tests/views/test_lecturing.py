@@ -178,3 +178,26 @@ def test_a_view_without_its_kernel_says_so_and_leaves_its_picture(lab):
         expect(still).to_be_visible()
         assert still.bounding_box()["height"] > 200
         expect(page.get_by_text("model not found")).to_be_hidden()
+
+
+def test_on_the_full_screen_no_key_reaches_the_notebook(lab):
+    with lab.open(IMPORTS + "Bandit(3).run(5)") as tab:
+        press(view := tab.view(), "Full screen")
+        expect(view).to_have_attribute("data-lm-suppress-shortcuts", "true")
+        for key in "b", "m", "x", "PageUp":
+            tab.page.keyboard.press(key)
+        at(view, 4)
+        assert [cell["cell_type"] for cell in tab.saved()["cells"]] == ["code"]
+        tab.page.keyboard.press("f")
+        expect(tab.page.locator(":fullscreen")).to_have_count(0)
+
+
+def test_a_button_cancels_a_film(lab):
+    with on_screen(lab.browser, show(MCTS(TicTacToe()).run(600))) as view:
+        downloads = []
+        view.page.on("download", lambda download: downloads.append(download))
+        view.get_by_label("Save the figure").select_option("gif")
+        expect(view.locator(".lk-notice")).to_contain_text("Drawing frame")
+        press(view, "Back")
+        at(view, 599)
+        assert not downloads and view.locator(".lk-error").is_hidden()

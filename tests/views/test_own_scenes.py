@@ -190,7 +190,7 @@ def test_the_code_of_the_manual(tmp_path, monkeypatch):
     view.scene.farthest()
     places = np.abs(view.runs[0].places)
     assert places[view.step] == places.max()
-    assert {path.name for path in tmp_path.iterdir()} == {"walk.pdf", "walk.html"}
+    assert {path.name for path in tmp_path.iterdir()} == {"walk.pdf", "walk.gif", "walk.html"}
 
 
 def test_a_view_loads_no_system_but_its_own():

@@ -3,9 +3,11 @@
 import pytest
 
 from labkit.games import ConnectFour, DotsAndBoxes, TicTacToe
+from labkit.modelcheck import Maze, QLearning
 from labkit.prover import RMaxTS
 from labkit.search import MCTS, Bandit, Choice, best_changes
 from labkit.views import show
+from labkit.views.scene import for_json
 from labkit.views.search.tree_scene import TreeScene
 from tests.search.conventions import record_thoughts
 from tests.toys import scrambled
@@ -113,3 +115,46 @@ def test_a_page_of_a_long_search_counts_every_hit(lab, tmp_path):
         expect(page.locator(".lk-tally")).to_contain_text(words)
     assert hits[-1] > 1_000
     page.close()
+
+
+@pytest.mark.browser
+def test_a_page_opens_on_the_move_that_was_played_with_its_boards(lab, tmp_path):
+    search = MCTS(TicTacToe()).run(60)
+    scene = TreeScene(search, played=8, reason="the test says so")
+    scene.on_boards(True)
+    scene.to_html(path := tmp_path / "page.html", None)
+    (page := lab.browser.new_page()).goto(path.as_uri())
+    expect(page.locator(".lk-sentence")).to_contain_text("Player 0 played c3: the test says so")
+    assert attributes(page, ".lk-row.lk-chosen", "data-name") == ["c3"]
+    assert page.locator(".lk-node .lk-picture").count() == page.locator(".lk-node").count()
+    page.close()
+
+
+def test_every_child_is_drawn_or_counted_as_folded():
+    search = MCTS(TicTacToe()).run(100)
+    nodes = TreeScene(search).frame()["tree"]["nodes"]
+    for node in nodes:
+        drawn = sum(other["parent"] == node["id"] for other in nodes)
+        assert drawn + node["folded"] == len(search.trace.children(node["id"]))
+
+
+def test_small_numbers_keep_their_digits():
+    assert [for_json(each, 3) for each in (1.4937e-7, -0.12345, 12.34567)] == [
+        1.49e-7,
+        -0.123,
+        12.346,
+    ]
+
+
+def test_runs_of_one_kind_are_told_apart():
+    view = show(QLearning(Maze()).run(30), QLearning(Maze(), seed=2).run(30))
+    names = [line["name"] for line in view.scene.frame()["curves"][0]["lines"]]
+    assert names == ["table (1)", "table (2)"]
+
+
+def test_a_film_moves_no_node_of_its_view(tmp_path):
+    view = show(MCTS(ConnectFour()).run(600))
+    view.step = 333
+    before = view.scene.frame()["tree"]
+    view.animate(tmp_path / "film.gif", steps=[0, 50, 600], dpi=30)
+    assert view.scene.frame()["tree"] == before

@@ -44,6 +44,10 @@ class FollowScene(IterationScene):
         """Play only goes through the nets that there are."""
         return False
 
+    def steps_to_export(self) -> list[int]:
+        """The nets that are kept."""
+        return list(self._zero.kept)
+
     def forward(self, count: int) -> bool:
         """Go on by `count` of the nets that are kept."""
         later = [iteration for iteration in self._zero.kept if iteration > self.step][:count]

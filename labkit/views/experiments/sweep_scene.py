@@ -228,5 +228,5 @@ def _band(trials: list[Trial], measure: str) -> Frame:
         return {"x": [], "y": [], "band": []}
     x = max((curve[0] for curve in curves), key=lambda steps: steps[-1])
     mean, half = _interval(np.array([np.interp(x, *curve) for curve in curves]))
-    band = np.stack([mean - half, mean + half], 1).round(6).tolist()
+    band = [[*map(for_json, ends)] for ends in np.stack([mean - half, mean + half], 1).tolist()]
     return {"x": x.tolist(), "y": [*map(for_json, mean.tolist())], "band": band}

@@ -24,6 +24,7 @@ from PIL import Image
 from labkit.views.figures.box import Box
 from labkit.views.figures.film import current_film
 from labkit.views.figures.lettering import BODY, SMALL, Font, outline, plain, wrapped
+from labkit.views.figures.palette import with_palette
 from labkit.views.page import style
 
 WIDTH, HEIGHT = 960, 540  # points, as a slide has
@@ -64,9 +65,10 @@ class Figure(matplotlib.figure.Figure):
     """A figure that shows itself in a notebook without pyplot."""
 
     def _repr_png_(self) -> bytes:
-        png = io.BytesIO()
-        self.savefig(png, format="png", dpi=72)
-        return png.getvalue()
+        full, small = io.BytesIO(), io.BytesIO()
+        self.savefig(full, format="png", dpi=72)
+        with_palette(Image.open(full).convert("RGB")).save(small, "png")
+        return small.getvalue()
 
 
 class Slide(Artist):

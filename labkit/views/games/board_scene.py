@@ -78,8 +78,13 @@ class BoardScene(GameScene):
     @command(pauses=True)
     def on_undo(self) -> None:
         """Take back the person's last move, or go back to the game that this one began from."""
-        if self._lines.can_undo:
+        if self._can_undo:
             self._settle(self._lines.undo())
+
+    @property
+    def _can_undo(self) -> bool:
+        """Not from the past, where it would take back a move that is out of sight."""
+        return self._lines.can_undo and self.step == self.length
 
     @command(pauses=True)
     def on_game(self, number: int) -> None:
@@ -135,7 +140,7 @@ class BoardScene(GameScene):
             "undo": None in self._line.players,
         }
         return frame | {
-            "can_undo": lines.can_undo,
+            "can_undo": self._can_undo,
             "game": lines.number(lines.current),
             "games": [words.summary(self._referee, line) for line in lines.all],
         }

@@ -239,6 +239,6 @@ def _line_row(ancestor: Ancestor) -> Frame:
     return {
         "generation": network.generation,
         "best": _score(network.fitness),
-        "words": changes[0] if any(genes) or network.generation == 1 else "new numbers",
+        "words": changes[0] if any(genes) or network.generation == 1 else "same wiring",
         "wiring": any(genes),
     }

@@ -78,7 +78,7 @@ class TrainerScene(Dashboard):
         if is_due and trainer.can_step and trainer.held_out:
             self._judged = count, trainer.evaluate()
         checks = np.isfinite(history["held_out_error"])
-        x, y = history["step"][checks], history["held_out_error"][checks].round(4)
+        x, y = history["step"][checks], history["held_out_error"][checks]
         held = {"x": x.tolist(), "y": y.tolist()}
         errors = [
             {"name": "its training clips", "colour": "exploit"} | smoothed(history["error"]),

@@ -37,12 +37,7 @@ class BanditScene(Scene):
     def __init__(
         self, bandits: Sequence[Bandit], names: Sequence[str] | None = None, reveal: bool = True
     ) -> None:
-        titles = [_TITLES[bandit.settings.rule] for bandit in bandits]
-        numbered = [
-            f"{title} ({titles[: i + 1].count(title)})" if titles.count(title) > 1 else title
-            for i, title in enumerate(titles)
-        ]
-        self._names = check_names(names, numbered)
+        self._names = check_names(names, [_TITLES[each.settings.rule] for each in bandits])
         self._originals, self._bandits, self._reveal = list(bandits), list(bandits), reveal
         self._chances: dict[int, list[float]] = {}  # the first bandit's, by step
 

@@ -1,7 +1,7 @@
 """Two searches side by side, on one timeline."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from labkit.core.errors import brief, whole_number
 from labkit.core.run import Run
@@ -130,6 +130,12 @@ class CompareScene(Scene):
             "side": parts.side(shown, node),
         }
 
+    def copy_for_export(self) -> Self:
+        """With layouts of its own."""
+        twin = super().copy_for_export()
+        twin._parts = [parts.copy() for parts in self._parts]
+        return twin
+
     def figure(self) -> "Figure":
         """Both in matplotlib."""
         from labkit.views.search.figures import compare_figure
@@ -185,6 +191,8 @@ def _keep_the_contenders(sides: list[Frame]) -> None:
     for side in sides:
         bars = side["bars"]
         slots = [slot for slot, option in enumerate(bars["options"]) if option["name"] in kept]
+        if len(slots) < len(bars["options"]):
+            side["when"] += f" ({len(slots)} of {len(bars['options'])})"
         bars["chosen"] = slots.index(bars["chosen"])
         bars["options"] = [bars["options"][slot] for slot in slots]
         side["children"] = [side["children"][slot] for slot in slots]

@@ -17,6 +17,7 @@ from labkit.search import best_changes
 from labkit.views.export import holdings
 from labkit.views.page import write_page
 from labkit.views.scene import Frame
+from labkit.views.search.played import Played
 from labkit.views.search.tree_parts import Shown, TreeParts, holding_still, parts_for
 from labkit.views.search.tree_scene import TreeScene
 from labkit.views.steps import chosen_steps
@@ -44,12 +45,18 @@ class _Recording:
     def _pack(self, records: Iterable[Any]) -> Frame:
         return {"$": [self.table.setdefault(_json(each), len(self.table)) for each in records]}
 
-    def add(self, step: int, focus: int | None) -> None:
+    def add(self, step: int, focus: int | None, played: Played | None) -> None:
         """Record a step, with the scores of the nodes that it draws."""
         parts, shown = self._parts, Shown.at(self._parts.trace, step)
         tree, root = shown.after, shown.after.root
         focus = parts.usual_focus(shown) if focus is None else focus
-        drawn = parts.nodes(shown, shown.ancestry(focus)[-1])
+        if played:
+            shown = shown._replace(lit=[])
+            drawn = played.nodes(parts, shown, root)
+        else:
+            drawn = parts.nodes(shown, shown.ancestry(focus)[-1])
+        for node in drawn["nodes"]:
+            node.pop("picture", None)  # `self.nodes` has it
         wanted = {root, drawn["focus"], *shown.lit}
         if not step:
             wanted.update(np.argsort(-tree.weights, kind="stable")[:_MOST_NODES].tolist())
@@ -66,12 +73,15 @@ class _Recording:
                 self._versions[key] = len(self.scores)
                 self.scores.append(self._packed(parts.scores(shown, node, choices.get(node))))
             scores[node] = self._versions[key]
+        if played:
+            scores[root] = len(self.scores)
+            self.scores.append(self._packed(parts.scores(shown, root) | played.scores()))
         if root not in self.curves:
             self.curves[root] = parts.curves(tree)
         self.frames.append(
             {
                 "step": step,
-                "sentence": parts.sentence(shown),
+                "sentence": played.sentence() if played else parts.sentence(shown),
                 "report": parts.report(shown),
                 "tree": drawn | {name: self._pack(drawn[name]) for name in ("nodes", "untried")},
                 "scores": scores,
@@ -117,6 +127,7 @@ def write_html(scene: TreeScene, path: PathLike, steps: Iterable[int] | None) ->
     parts, own = parts_for(scene.trace, *scene.runs), scene.breaks.own
     findings = {each.step: each.node for each in reversed(scene.diagnosis or ())}
     with holding_still(parts):
+        parts.show_boards(has_boards := bool(scene.frame()["boards"]))
         hits = {"best": parts.trace.hits(best_changes())}
         if own:
             hits["own"] = parts.trace.hits(own)
@@ -124,9 +135,9 @@ def write_html(scene: TreeScene, path: PathLike, steps: Iterable[int] | None) ->
         recording = _Recording(parts, holds_all_scores=len(held) <= _FEW)
         with Progress("Writing the page", f"{scene.unit}s", len(held)) as bar:
             for done, step in enumerate(held, 1):
-                recording.add(step, findings.get(step))
+                recording.add(step, findings.get(step), scene.played_at(step))
                 bar.update(done)
-        data = _whole(scene, held, hits)
+        data = _whole(scene, held, hits) | {"has_boards": has_boards}
     data |= {name: getattr(recording, name) for name in ("frames", "nodes", "curves", "scores")}
     text = f'{{"table":[{",".join(recording.table)}],"data":{_json(data)}}}'
     write_page(path, "search/static/offline.js", text)

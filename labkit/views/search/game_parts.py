@@ -47,7 +47,7 @@ class GameParts(TreeParts):
 
     def show_boards(self, on: bool) -> None:
         """A board takes the room of several discs, so fewer are drawn."""
-        if self.boards is not None:
+        if self.boards not in (None, on):
             self.boards, self.layout = on, Layout(_BOARD_LANES if on else None)
 
     def make_narrow(self) -> None:
@@ -83,7 +83,7 @@ class GameParts(TreeParts):
         placed = self.layout.arrange(shape, pinned, focus if unfold else None)
         if shown.fresh and phase == SELECT:
             placed = [each for each in placed if each.node != lit[-1]]
-        parents = {each.parent for each in placed}
+        drawn = {each.node for each in placed}
         depth = max(each.depth for each in placed)
         self._rows = max(self._rows, depth if depth <= 5 else depth + -(depth - 5) % 2)
         nodes, self._is_text = [], {}
@@ -100,7 +100,7 @@ class GameParts(TreeParts):
                     "visits": int(tree.visits[node]) if old else 0,
                     "mean": for_json(self._worth(tree, after, node), 3) if valued else None,
                     "over": not after.moves[node],
-                    "folded": len(tree.children(node)) if old and node not in parents else 0,
+                    "folded": len(set(tree.children(node).values()) - drawn) if old else 0,
                 }
                 | self._marks(tree, after, node, parent)
                 | self._number(parent, slot)

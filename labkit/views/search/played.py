@@ -7,6 +7,7 @@ from labkit.search import MCTS, Choice
 from labkit.views.parts import bars_frame, signed
 from labkit.views.scene import Frame
 from labkit.views.search import game_words, labels
+from labkit.views.search.tree_parts import Shown, TreeParts
 
 
 class Played(NamedTuple):
@@ -46,6 +47,13 @@ class Played(NamedTuple):
             return "it tied for the most visits, and no move of those had a better average"
         return "what the solver proved outweighs the other moves' visits"
 
+    def nodes(self, parts: TreeParts, shown: Shown, focus: int) -> Frame:
+        """The folded tree, with the move as its path."""
+        root, child = shown.after.root, shown.after.children().get(self.action)
+        is_selected = focus != root
+        tree = parts.nodes(shown, focus if is_selected else child or root, unfold=is_selected)
+        return tree | {"focus": focus, "path": [root] if child is None else [root, child]}
+
     def scores(self) -> Frame:
         """The side panel's part about the root: its moves as the search left them."""
         search, trace = self.search, self.search.trace
@@ -65,5 +73,5 @@ class Played(NamedTuple):
         return {
             "bars": bars,
             "caption": f"Final averages{whose}",
-            "why": "Step back to see each simulation, or on to search further.",
+            "why": "Step back to see each simulation.",
         }

@@ -1,11 +1,12 @@
 """The parts of the tree debugger's frame, for any trace: its words, nodes and side panel."""
 
+import copy
 import dataclasses
 import math
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import singledispatch
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from labkit.core.run import Run
 from labkit.search import Choice, Trace
@@ -90,6 +91,12 @@ class TreeParts:
         self.trace, self.run = trace, run  # Play steps `run`, and the slider forks it
         self.layout = Layout(wide=True)
         self.unit = run.unit if run and trace.unit == Trace.unit else trace.unit
+
+    def copy(self) -> Self:
+        """Parts that lay out other steps without moving these nodes."""
+        twin = copy.copy(self)
+        twin.layout = copy.deepcopy(self.layout)
+        return twin
 
     def show_boards(self, on: bool) -> None:
         """Draw nodes as small boards, if they can be."""

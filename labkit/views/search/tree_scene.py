@@ -1,7 +1,7 @@
 """The tree debugger."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from labkit.core.errors import InputError, whole_number
 from labkit.core.files import PathLike
@@ -259,7 +259,8 @@ class TreeScene(Scene):
         parts = self._parts
         with holding_still(parts):
             trace, step = self.trace, min(self.step, self.length)
-            shown, played = Shown.at(trace, step, self._phase), self._played_on_screen()
+            shown = Shown.at(trace, step, self._phase)
+            played = None if self._by_phase else self.played_at(step)
             if played:
                 shown = shown._replace(lit=[])
             focus, phase = self._focus(shown), self._phase if self._by_phase else None
@@ -287,22 +288,15 @@ class TreeScene(Scene):
                 "side": side,
                 "curves": parts.curves(shown.tree),
             }
-            return frame | self._about(played, shown, frame) if played else frame
+            if played:
+                frame |= {"sentence": played.sentence(), "tree": played.nodes(parts, shown, focus)}
+                frame["side"] = side | played.scores() if focus == root else side
+            return frame
 
-    def _played_on_screen(self) -> Played | None:
-        played, is_original = self._played, self._parts.run is self._original
-        is_there = played and played.step == self.step and is_original and not self._by_phase
-        return played if is_there else None
-
-    def _about(self, played: Played, shown: Shown, frame: Frame) -> Frame:
-        """The parts of a frame that tell of the move that was played, and of no simulation."""
-        root, tree, side = shown.after.root, frame["tree"], frame["side"]
-        child = shown.after.children().get(played.action)
-        if tree["focus"] == root:
-            side = side | played.scores()
-            tree = self._parts.nodes(shown, child or root) | {"focus": root}
-        path = [root] if child is None else [root, child]
-        return {"sentence": played.sentence(), "tree": tree | {"path": path}, "side": side}
+    def played_at(self, step: int) -> Played | None:
+        """The move that was played after that step of the search on screen, if one was."""
+        is_there = self._played and self._played.step == step and self._parts.run is self._original
+        return self._played if is_there else None
 
     def _focus(self, shown: Shown) -> int:
         """The node for the side panel: the user's, or else the one where the phase takes place."""
@@ -327,6 +321,12 @@ class TreeScene(Scene):
         from labkit.views.search.figures import tree_figure
 
         return tree_figure(self.frame(), self.unit)
+
+    def copy_for_export(self) -> Self:
+        """With a layout of its own."""
+        twin = super().copy_for_export()
+        twin._parts = self._parts.copy()
+        return twin
 
     def to_html(self, path: PathLike, steps: Iterable[int] | None) -> None:
         """Write the debugger as one page."""

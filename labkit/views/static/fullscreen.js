@@ -11,7 +11,13 @@ export function fullScreen(host, view) {
     view.style.setProperty("--enlarged", String(factor));
   });
   watcher.observe(host);
+  host.onfullscreenchange = () => {
+    if (isOn())
+      view.dataset.lmSuppressShortcuts = "true"; // JupyterLab's
+    else delete view.dataset.lmSuppressShortcuts;
+  };
   return {
+    isOn,
     toggle() {
       if (isOn()) document.exitFullscreen();
       else if (document.fullscreenEnabled) host.requestFullscreen().then(() => view.focus());

@@ -5,7 +5,7 @@
  * @param {Record<string, string>} sources  By path.
  * @param {string} entry
  */
-export async function load(sources, entry) {
+async function load(sources, entry) {
   /** @type {Record<string, string>} */
   const urls = {};
   /** @param {string} name @returns {string} */
@@ -21,4 +21,13 @@ export async function load(sources, entry) {
   } finally {
     Object.values(urls).forEach((url) => URL.revokeObjectURL(url));
   }
+}
+
+/**
+ * Each widget gets this module anew, and has two seconds to start. So a page's views share the rest.
+ * @param {number} version @param {Record<string, string>} sources @param {string} entry
+ */
+export function loadOnce(version, sources, entry) {
+  const page = /** @type {any} */ (globalThis);
+  return (page[Symbol.for(`labkit ${version}`)] ??= load(sources, entry));
 }

@@ -160,6 +160,8 @@ function mount(model, parent) {
     const keys = {
       ArrowLeft: () => send("back"),
       ArrowRight: () => send("step"),
+      PageUp: () => send("back"), // as a presenter's remote sends them
+      PageDown: () => send("step"),
       " ": bar.toggle,
       Home: () => scrub(0),
       f: screen.toggle,
@@ -167,6 +169,7 @@ function mount(model, parent) {
     // A slider or a menu that has the focus keeps only the keys up and down.
     const ownKeys =
       event.target instanceof Element && event.target.matches("[type=number], [type=text]");
+    if (screen.isOn()) event.stopPropagation(); // or it would edit the notebook, out of sight
     if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
     event.stopPropagation(); // or JupyterLab takes the key
     if (ownKeys) return;

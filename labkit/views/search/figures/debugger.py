@@ -81,6 +81,8 @@ def _draw_about(slide: Slide, box: Box, frame: Frame) -> Box:
     """The node's position, and why the search chose as it did. Returns the room under them."""
     side, picture, bars = frame["side"], frame["side"]["picture"], frame["side"]["bars"]
     if frame["has_map"]:
+        own, box = box.cut(170, gap=4)
+        _draw_tree(slide, own, frame["tree"])
         return _paragraph(slide, box, side["why"], "why", 5)
     if side.get("sum"):
         own, box = box.cut(170, gap=4)

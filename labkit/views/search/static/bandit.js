@@ -110,6 +110,8 @@ function drawArms(panel, [low, high], lines, width, height, pull) {
           y1: score,
           y2: score,
         }),
+      option?.score === "Infinity" &&
+        svg("text", { class: "lk-mid", x: barLeft + bar / 2, y: top + 8 }, "∞"),
       arm.chance !== null &&
         svg("line", {
           class: "lk-truth",

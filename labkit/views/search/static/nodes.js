@@ -135,9 +135,14 @@ function annotations(tree, spots, width) {
     );
   });
   const odds = ranked.map((spot) => spot.odds && note(spot, spot.odds, "lk-odds", ["above"]));
-  const folded = ranked.map(
-    (spot) => spot.folded > 0 && note(spot, `+${spot.folded}`, "lk-folded", ["below"]),
-  );
+  const folding = ranked.filter((spot) => spot.folded > 0);
+  const folded = folding.map((spot) => {
+    const count = `+${spot.folded}`;
+    const isNear = (/** @type {Frame} */ other) =>
+      other !== spot && other.y === spot.y && Math.abs(other.x - spot.x) < textWidth(count) + 3;
+    const [mark, sides] = [folding.some(isNear) ? "+" : count, ["below", "right", "left"]];
+    return note(spot, mark, "lk-folded", sides);
+  });
   return [...gains, ...names, ...odds, ...folded];
 }
 

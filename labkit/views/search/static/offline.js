@@ -61,6 +61,9 @@ function describe() {
   const { step, sentence, report } = frames[index];
   const [tree, found] = [unpack(frames[index].tree), hits()];
   const root = tree.nodes[0].id;
+  /** @param {Frame} node */
+  const withBoard = (node) => ({ ...node, picture: unpack(data.nodes[node.id].picture) });
+  if (data.has_boards) tree.nodes = tree.nodes.map(withBoard);
   let focus = selected ?? (data.frame.look ? tree.focus : root);
   while (focus !== root && (focus === null || focus < root || focus >= tree.size))
     focus = data.nodes[focus]?.parent ?? root;
