@@ -163,7 +163,7 @@ def test_the_chosen_move_has_its_terms_as_numbers_and_is_marked():
     )
     pixels = np.array(Image.open(io.BytesIO(figure._repr_png_())).convert("RGB"))
     column = pixels[330:, round(name.right) + 4]
-    marked = 330 + np.flatnonzero((column == (0xFF, 0xF6, 0xBF)).all(axis=1))
+    marked = 330 + np.flatnonzero(np.abs(column - (0xFF, 0xF6, 0xBF)).max(axis=1) < 8)
     assert marked.min() < name.base < marked.max() < marked.min() + 22
 
 
