@@ -1,6 +1,7 @@
-"""Episodes from a LeRobot folder, of version 2.1 or 3.0."""
+"""Episodes from a LeRobot data set, of version 2.0, 2.1 or 3.0."""
 
 import io
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +13,9 @@ from labkit.core.errors import InputError, brief, checks_keywords, optional_impo
 from labkit.core.files import PathLike, as_path
 from labkit.core.files.text import parse_json, read_json_lines, read_text
 from labkit.core.memory import Array
+from labkit.progress.data import hub
 from labkit.progress.data.episode import Episode
+from labkit.progress.data.packed import PackedEpisode, PackedVideo, Span
 from labkit.progress.data.video import LazyFrames, Video, content_of, real_file
 
 
@@ -58,8 +61,9 @@ class _Pictures(LazyFrames):
 class _Folder:
     """What the folder's meta says."""
 
-    def __init__(self, root: Path) -> None:
-        self.root, meta = root, root / "meta"
+    def __init__(self, root: Path, name: str) -> None:
+        self.root, self.name, meta = root, name, root / "meta"
+        self._packed: dict[str, dict[Path, PackedVideo]] = {}  # by camera
         text = read_text(real_file(meta / "info.json"))
         try:
             self.info = parse_json(text)
@@ -67,7 +71,7 @@ class _Folder:
             raise InputError(f"{meta / 'info.json'}: {error}") from None
         version = self.info["codebase_version"]
         if version not in ("v2.0", "v2.1", "v3.0"):
-            raise InputError(f"{root} is of LeRobot {version}, and labkit reads v2.1 and v3.0.")
+            raise InputError(f"{root} is of LeRobot {version}, and labkit reads v2.0 to v3.0.")
         if version == "v3.0":
             tasks = _table(meta / "tasks.parquet").to_pylist()
             files = sorted(meta.glob("episodes/chunk-*/file-*.parquet"))
@@ -99,8 +103,19 @@ class _Folder:
         """One camera's frames. Each camera has its own file, and its own offset in it."""
         if self.info["features"][camera]["dtype"] == "image":
             return _Pictures(self.file("data", row), camera, row["episode_index"], rows)
-        offset = row.get(f"videos/{camera}/from_timestamp", 0.0)
-        return Video(self.file("video", row, camera), offset + times[rows.start : rows.stop])
+        path, times = self.file("video", row, camera), times[rows.start : rows.stop]
+        if f"videos/{camera}/from_timestamp" not in row:
+            return Video(path, times)
+        if camera not in self._packed:
+            self._packed[camera] = self._packed_videos(camera)
+        return PackedEpisode(self._packed[camera][path], row["episode_index"], times)
+
+    def _packed_videos(self, camera: str) -> dict[Path, PackedVideo]:
+        spans = defaultdict(list)
+        for row in self.rows:
+            span = Span(row[f"videos/{camera}/from_timestamp"], row["episode_index"], row["length"])
+            spans[self.file("video", row, camera)].append(span)
+        return {path: PackedVideo(path, own, self.info["fps"]) for path, own in spans.items()}
 
 
 @checks_keywords
@@ -110,25 +125,33 @@ def read_lerobot(
     camera: str | None = None,
     column: str | None = None,
     quality: str | Mapping[int, str] | Callable[[int], str] = "successful",
+    revision: str | None = None,
 ) -> list[Episode]:
     """The folder's episodes, seen by `camera`, by default the first. Nothing is decoded yet.
 
+    `folder` may be an id on the Hugging Face Hub, such as "lerobot/pusht". Its tables and that
+    camera's videos are then downloaded, at `revision` if one is given.
     With a `column` of vectors, those are the frames. LeRobot has no labels, so `quality` gives one
     for all, or for each episode's index. An episode whose task changes is cut there.
     """
-    root = as_path(folder)
+    is_remote, name = hub.is_hub_id(folder), as_path(folder).name
+    if revision is not None and not is_remote:
+        raise InputError(f"revision= is for a data set on the Hub, and {folder} is a path.")
+    root = hub.download(str(folder), revision, ["meta/*"]) if is_remote else as_path(folder)
     try:
-        meta = _Folder(root)
+        meta = _Folder(root, name)
         kinds = {name: each["dtype"] for name, each in meta.info["features"].items()}
         cameras = [name for name, kind in kinds.items() if kind in ("video", "image")]
         columns = kinds.keys() - cameras
-        for name, given, known in (("camera", camera, cameras), ("column", column, columns)):
+        for what, given, known in (("camera", camera, cameras), ("column", column, columns)):
             if given is not None and given not in known:
                 words = suggest(str(given), known)
-                raise InputError(f"{root} has no {name} {brief(given)}. {words}")
+                raise InputError(f"{root} has no {what} {brief(given)}. {words}")
         camera = camera or next(iter(cameras), None)
         if not camera and not column:
             raise InputError(f"{root} has no camera. Name a column=: one of {', '.join(kinds)}.")
+        if is_remote:  # the cache's folder is named after the commit
+            hub.download(str(folder), root.name, ["data/*", f"videos*/{camera}/*"])
         return [part for row in meta.rows for part in _parts(meta, row, camera, column, quality)]
     except (LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{root} is not a whole LeRobot folder ({error!r}).") from error
@@ -169,6 +192,6 @@ def _parts(
             meta.tasks[tasks[start]],
             name=f"episode {number}, from frame {start}" if len(cuts) > 2 else f"episode {number}",
             quality=label,
-            source=meta.root.name,
+            source=meta.name,
             pictures=images if column else None,
         )
