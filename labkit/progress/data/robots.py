@@ -82,12 +82,17 @@ def meta_world(
     *,
     successes: int = 15,
     failures: int = 5,
+    near_misses: int = 0,
+    late_drops: int = 0,
     frames: int = 24,
     video: bool = True,
     states: bool = False,
     seed: int = 0,
 ) -> list[Episode]:
-    """Scripted experts, and failures that lose their way, for each task.
+    """Scripted experts for each task, and three kinds of episode that fail.
+
+    `failures` lose their way early. `near_misses` stall after 85 to 97% of an expert's steps, and
+    `late_drops` let go and back away after 75 to 95%. The simulator confirms every outcome.
 
     Frames are video. With `states` they are the simulator's 39 numbers, and the video is for views.
     With `video=False`, or where there is no OpenGL, there are only states.
@@ -96,14 +101,19 @@ def meta_world(
     for task in tasks:
         if task not in TASKS:
             raise InputError(f"There is no task {brief(task)}. {suggest(str(task), TASKS)}")
-    counts = {False: whole_number("successes", successes), True: whole_number("failures", failures)}
+    counts = {
+        "expert": whole_number("successes", successes),
+        "failure": whole_number("failures", failures),
+        "near miss": whole_number("near_misses", near_misses),
+        "late drop": whole_number("late_drops", late_drops),
+    }
     frames, seed = whole_number("frames", frames, 3, 1000), whole_number("seed", seed)
     folder = user_cache_path("labkit") / "meta-world" / f"{_VERSION}-{frames}-{seed}"
     folder = writable(folder / "-").parent
     wanted = [
-        (task, fails, f"{task} {'failure' if fails else 'expert'} {number}")
+        (task, kind, f"{task} {kind} {number}")
         for task in tasks
-        for fails, count in counts.items()
+        for kind, count in counts.items()
         for number in range(count)
     ]
     unfilmed = {name for *_, name in wanted if video and not (folder / f"{name}.mp4").exists()}
@@ -113,17 +123,17 @@ def meta_world(
         warnings.warn(words, stacklevel=3)
         video, unfilmed = False, set()
     jobs: dict[str, list[Any]] = {}
-    for task, fails, name in wanted:
+    for task, kind, name in wanted:
         if name in unfilmed or not (folder / f"{name}.npy").exists():
-            job = {"name": name, "fails": fails, "frames": frames, "video": bool(backend)}
+            job = {"name": name, "kind": kind, "frames": frames, "video": bool(backend)}
             jobs.setdefault(task, []).append(job | {"seed": [seed, zlib.crc32(name.encode())]})
     problem = _simulate(folder, jobs, backend) if jobs else None
     if problem:
         raise LabkitError(f"Meta-World failed. What it had made is kept.\n{problem}")
     episodes = []
-    for task, fails, name in wanted:
+    for task, kind, name in wanted:
         about: dict[str, Any] = {"task": TASKS[task], "name": name, "source": "Meta-World"}
-        about["quality"] = "failure" if fails else "successful"
+        about["quality"] = "successful" if kind == "expert" else "failure"
         path = folder / f"{name}.mp4" if video else None
         if states or not video:
             episodes.append(Episode(np.load(folder / f"{name}.npy"), pictures=path, **about))
