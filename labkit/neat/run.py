@@ -1,5 +1,6 @@
 """NEAT as a run: one step is one generation. It adds the champion, the records, ask and tell."""
 
+import math
 import time
 import warnings
 from typing import Any
@@ -16,8 +17,10 @@ from labkit.core.run import Run
 from labkit.neat import algorithm, saving
 from labkit.neat.engine.candidates import Candidates, decode
 from labkit.neat.engine.evaluation import fitness_of
+from labkit.neat.engine.rescoring import champion_fitness
 from labkit.neat.engine.room import first_population, with_room
 from labkit.neat.engine.runtime import compiled
+from labkit.neat.engine.seeding import checked_start, seeded
 from labkit.neat.engine.setup import Setup
 from labkit.neat.history.ancestry import Ancestor, ancestry
 from labkit.neat.history.keyframes import Keyframe, Keyframes
@@ -25,6 +28,7 @@ from labkit.neat.history.lineage import Lineage
 from labkit.neat.history.records import Champion, Generation, Records, best_first
 from labkit.neat.network import Network
 from labkit.neat.population import Population
+from labkit.neat.problems.fitting import FunctionFit
 from labkit.neat.problems.jittable import Jittable
 from labkit.neat.problems.problem import Problem
 from labkit.neat.problems.tables import as_numbers
@@ -46,6 +50,8 @@ class NEAT(Run[NEATSettings, Generation]):
 
     problem: a `FunctionFit`, `CartPole`, `Gym`, `Gymnax` or `Fitness`; or any object with
         `inputs`, `outputs` and a jittable `evaluate(network, key)`.
+    start: a network or a list of them. The first generation has each once as it is, and is
+        filled up with copies whose weights and biases are mutated.
     """
 
     kind = "neat"
@@ -53,10 +59,16 @@ class NEAT(Run[NEATSettings, Generation]):
     Settings = NEATSettings
     totals = ("champion_fitness",)
 
-    def __init__(self, problem: Any, **settings: Any) -> None:
+    def __init__(self, problem: Any, *, start: Any = None, **settings: Any) -> None:
         super().__init__(settings)
         self._set_up(problem)
-        self._population = first_population(self._setup, self.settings, self._problem.known_inputs)
+        if start is not None:
+            self._start = checked_start(start, self._problem, self._setup, self.settings.population)
+        self._population = self._first_population(self.settings)
+
+    def _first_population(self, settings: NEATSettings) -> Population:
+        population = first_population(self._setup, settings, self._problem.known_inputs)
+        return seeded(self._setup, settings, population, self._start) if self._start else population
 
     def _set_up(self, problem: Any) -> None:
         self._problem = problem if isinstance(problem, Problem) else Jittable(problem)
@@ -64,6 +76,8 @@ class NEAT(Run[NEATSettings, Generation]):
         self._records = Records(min(self.settings.max_species, self.settings.population))
         self._lineage = Lineage(self.settings.population)
         self._keyframes = Keyframes()
+        self._start: list[Network] = []
+        self._held_out: dict[Champion, float] = {}  # each champion's fitness on held-out rows
         self._work: Work[None] | None = None
         self._asked: Candidates | None = None
         self.retune()
@@ -171,10 +185,8 @@ class NEAT(Run[NEATSettings, Generation]):
             finish(self._generation(self._asked, values.ravel()))
             return self.record_of(self.steps)
 
-    def _keys(self) -> Any:
-        """(3, 2) uint32: the next generation's for scoring, for breeding, and for scoring again."""
-        sequence = np.random.SeedSequence([self.settings.seed, self.steps])
-        return sequence.generate_state(6).reshape(3, 2)
+    def _keys(self) -> Array:
+        return _keys_after(self.steps, self.settings.seed)
 
     def _candidates(self, population: Population) -> Candidates:
         seed = int(self._keys()[1, 0])
@@ -257,14 +269,24 @@ class NEAT(Run[NEATSettings, Generation]):
 
     def _first_keyframe(self) -> Keyframe:
         settings = self.settings_after(-1)  # as they were before any fork
-        population = first_population(self._setup, settings, self._problem.known_inputs)
-        return Keyframe(0, population, Lineage(settings.population))
+        return Keyframe(0, self._first_population(settings), Lineage(settings.population))
 
     def record_of(self, step: int) -> Generation:
         return self._records.generation(step)
 
     def columns(self) -> dict[str, Array]:
-        return self._records.columns()
+        columns, held_out = self._records.columns(), getattr(self._problem, "held_out", None)
+        if isinstance(held_out, FunctionFit):
+            champions = map(self._records.champion, range(1, self.steps + 1))
+            scores = [self._held_out_fitness(held_out, each) for each in champions]
+            columns["held_out_fitness"] = np.array(scores)
+        return columns
+
+    def _held_out_fitness(self, held_out: FunctionFit, champion: Champion) -> float:
+        if champion.generation and champion not in self._held_out:
+            network = self._network(champion.generation, champion.genome)
+            self._held_out[champion] = held_out.fitness(network)
+        return self._held_out.get(champion, math.nan)
 
     def code(self) -> dict[str, Any]:
         return {"problem": self._problem}
@@ -275,10 +297,17 @@ class NEAT(Run[NEATSettings, Generation]):
         saving.dump_population(self._population, saved)
         self._records.dump(saved)
         self._lineage.dump(saved)
+        saved.put_json("start", [each.to_dict() for each in self._start])
         saved.shared = self._keyframes.up_to(self.steps)
         return saved
 
+    def seal(self, saved: Saved) -> None:
+        for group in saving.COMPRESSED:
+            saved.compress(group)
+
     def restore(self, saved: Saved, code: dict[str, Any]) -> None:
+        for group in saving.COMPRESSED:
+            saved.expand(group)
         given = code.get("problem")
         self._set_up(saving.restore_problem(saved) if given is None else given)
         saving.check_problem(self._problem, self._setup.spec, saved)
@@ -286,8 +315,45 @@ class NEAT(Run[NEATSettings, Generation]):
         self._records.restore(saved)
         self._lineage.restore(saved)
         self._keyframes = saved.shared or Keyframes()
+        if "start" in saved.arrays:
+            self._start = [Network.from_dict(each) for each in saved.json("start")]
+        if given is not None and saved.checksum:  # from a file, so the problem may be another
+            self._take_up_problem()
         if saved.data["asked"]:
             self._asked = self._candidates(self._population)
+
+    def _take_up_problem(self) -> None:
+        """Score the champion again. If that comes out differently, the old records cannot stand."""
+        problem, old, population = (
+            self._problem,
+            self._records.champion(self.steps),
+            self._population,
+        )
+        if problem.known_inputs is not None:
+            inputs = first_population(self._setup, self.settings_after(-1), problem.known_inputs)[2]
+            self._population = population = population._replace(calibration_inputs=inputs)
+        if not old.generation or not problem.can_score:
+            return
+        keys = _keys_after(old.generation - 1, self.settings_after(old.generation - 1).seed)
+        genome = self._lineage.genome(old.generation, old.genome)
+        fitness = float(_finite(champion_fitness(self._setup, problem, genome, keys)))
+        if math.isclose(fitness, old.fitness, rel_tol=1e-4):
+            return
+        warnings.warn(
+            f"The champion scores {fitness:.4g} on this problem, and had {old.fitness:.4g} when it "
+            "was saved. The run goes on from the new score; its history keeps the old ones.",
+            stacklevel=6,
+        )
+        self._records.rescore_champion(fitness)
+        no_record = jax.device_put(np.full_like(population.species.record, -np.inf))
+        self._population = population._replace(
+            species=population.species._replace(record=no_record)
+        )
+
+
+def _keys_after(step: int, seed: int) -> Array:
+    """(3, 2) uint32: the next generation's for scoring, for breeding, and for scoring again."""
+    return np.random.SeedSequence([seed, step]).generate_state(6).reshape(3, 2)
 
 
 def _finite(fitness: Any) -> Array:

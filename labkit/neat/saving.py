@@ -13,6 +13,7 @@ from labkit.neat.problems.problem import Problem, saved_problems
 
 # Each field of `Species`, with its name in a file.
 _SPECIES = {"id": "id", "record": "record", "stagnation": "idle", "founded": "births"}
+COMPRESSED = "lineage", "records"  # the groups of arrays that grow with each generation
 
 
 def _needs_of_genomes(problem: Problem, spec: GenomeSpec) -> dict[str, Any]:

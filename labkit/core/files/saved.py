@@ -1,5 +1,6 @@
 """Saved runs: arrays and JSON in one safetensors file, with a format number and a checksum."""
 
+import io
 import json
 import zlib
 from dataclasses import dataclass, field
@@ -42,6 +43,20 @@ class Saved:
     def json(self, name: str) -> Any:
         """What `put_json` stored."""
         return json.loads(zlib.decompress(self.arrays[name].tobytes()))
+
+    def compress(self, name: str) -> None:
+        """Replace the `group` of that name by one array: the bytes of a compressed .npz."""
+        group, archive = self.group(name), io.BytesIO()
+        np.savez_compressed(archive, **group)  # type: ignore[arg-type]
+        for each in group:
+            del self.arrays[f"{name}.{each}"]
+        self.arrays[name] = np.frombuffer(archive.getvalue(), np.uint8)
+
+    def expand(self, name: str) -> None:
+        """Undo `compress`, if that was done."""
+        if name in self.arrays:
+            with np.load(io.BytesIO(self.arrays.pop(name).tobytes())) as group:
+                self.arrays |= {f"{name}.{each}": group[each] for each in group}
 
     def group(self, name: str) -> dict[str, Array]:
         """The arrays whose names begin with `name` and a dot, by the rest of their names."""

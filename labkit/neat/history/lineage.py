@@ -88,6 +88,10 @@ class Lineage:
             for kept, span in zip(self._generations, _spans(counts), strict=True):
                 joined[(*map(slice, kept[name].shape[:-1]), span)] = kept[name]
             saved.arrays[f"lineage.kept.{name}"] = joined
+        for table in ("lineage.kept.nodes", "lineage.kept.links"):
+            columns = saved.group(table)
+            for column in columns.values():  # empty rows hold noise, which would not compress
+                column[columns["id"] == 0] = 0
 
     def restore(self, saved: Saved) -> None:
         """Take up what `dump` added."""

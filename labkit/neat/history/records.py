@@ -44,6 +44,7 @@ class Records:
         fields += [("born", "i8"), ("index", "i8")]
         fields += [(name, "i4", (slots,)) for name in ("species", "sizes", "leaders")]
         self._log = Log(np.zeros(0, [*fields, ("scores", "f8", (slots,))]))
+        self._rescored: dict[int, float] = {}  # by step: its champion's fitness on a new problem
 
     def __len__(self) -> int:
         return len(self._log)
@@ -63,13 +64,19 @@ class Records:
     def truncate(self, step: int) -> None:
         """Forget the generations after `step`."""
         self._log.truncate(step)
+        self._rescored = {at: fitness for at, fitness in self._rescored.items() if at <= step}
+
+    def rescore_champion(self, fitness: float) -> None:
+        """Give the latest champion another fitness to defend. Its generation's row stays."""
+        self._rescored[len(self)] = fitness
 
     def champion(self, step: int) -> Champion:
         """The champion after `step`."""
         if not step:
             return Champion()
         row = self._log.rows[step - 1]
-        return Champion(float(row["champion_fitness"]), int(row["born"]), int(row["index"]))
+        fitness = self._rescored.get(step, float(row["champion_fitness"]))
+        return Champion(fitness, int(row["born"]), int(row["index"]))
 
     def leaders(self, step: int) -> dict[int, int]:
         """By species' id, the index of its best genome; the best first."""
@@ -94,10 +101,12 @@ class Records:
     def dump(self, saved: Saved) -> None:
         """Add the rows to `saved`."""
         saved.put_records("records", self._log.rows)
+        saved.data["rescored"] = list(self._rescored.items())
 
     def restore(self, saved: Saved) -> None:
         """Take up what `dump` added."""
         self._log = Log(saved.records("records", self._log.rows.dtype))
+        self._rescored = dict(saved.data.get("rescored", ()))
 
 
 def best_first(fitness: Array) -> Array:

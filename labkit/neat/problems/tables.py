@@ -61,17 +61,19 @@ def default_names(letter: str, count: int) -> list[str]:
     return [letter] if count == 1 else [f"{letter}{i}" for i in range(count)]
 
 
-def as_rows(x: Any, names: Sequence[str]) -> tuple[Array, bool]:
-    """A network's input as (rows, inputs), and whether it was a single row.
+def by_names(table: Any, names: Sequence[str]) -> Any:
+    """A DataFrame or Series that has these `names` is read by them. All else stays as it is."""
+    labels = set(getattr(table, "columns", table.index)) if hasattr(table, "iloc") else set()
+    if not labels & set(names):
+        return table
+    if missing := [name for name in names if name not in labels]:
+        raise InputError(f"The table has no {missing[0]!r}. It needs {', '.join(names)}.")
+    return table[list(names)]
 
-    A DataFrame or Series that has the inputs' names is read by those.
-    """
-    labels = set(getattr(x, "columns", x.index)) if hasattr(x, "iloc") else set()
-    if labels & set(names):
-        if missing := [name for name in names if name not in labels]:
-            raise InputError(f"x has no {missing[0]!r}. The inputs are {', '.join(names)}.")
-        x = x[list(names)]
-    rows = as_numbers("x", x)
+
+def as_rows(x: Any, names: Sequence[str]) -> tuple[Array, bool]:
+    """A network's input as (rows, inputs), and whether it was a single row."""
+    rows = as_numbers("x", by_names(x, names))
     if rows.ndim < 2 and len(names) == 1:
         return rows.reshape(-1, 1), rows.ndim == 0
     if rows.ndim not in (1, 2) or rows.shape[-1] != len(names):

@@ -33,12 +33,15 @@ def curves_frame(history: dict[str, Array], colours: Colours | None = None) -> F
     best, mean, spread = at["best_fitness"], at["mean_fitness"], at["fitness_spread"]
     floor, ceiling = np.fmax(mean - spread, at["least_fitness"]), np.fmin(mean + spread, best)
     band = np.nan_to_num([floor, ceiling])
-    low, high = _range(best, band[0])
+    held_out = at.get("held_out_fitness", best[:0])
+    low, high = _range(np.concatenate([best, held_out[np.isfinite(held_out)]]), band[0])
     shaded = band.T.clip(low, high).tolist()
     fitness = [
         {"name": "best", "colour": "exploit", "y": _finite(best)},
         {"name": "mean", "colour": "ink", "y": _finite(mean.clip(min=low)), "band": shaded},
     ]
+    if "held_out_fitness" in at:
+        fitness.append({"name": "held out", "colour": "explore", "y": _finite(held_out)})
     sizes = [
         {"name": "links", "colour": "line0", "y": _finite(at["links"])},
         {"name": "hidden", "colour": "line1", "y": _finite(at["hidden_nodes"])},

@@ -210,7 +210,7 @@ class NEATScene(Scene):
 
 def _birth(ancestor: Ancestor) -> str:
     if ancestor.network.generation == 1:
-        return "This ancestor is of the first generation: all its weights were drawn at random."
+        return "This ancestor is of the first generation, where its line begins."
     origin = "a crossing and mutation" if ancestor.crossed else "mutation"
     born, changes = ancestor.network.generation, "; ".join(ancestor.changes)
     return f"Born in generation {born:,} from its fitter parent, by {origin}: {changes}."

@@ -17,6 +17,7 @@ from labkit.views.scene import Frame
 
 _POINTS = 400  # of the data, in a chart
 _PIXELS = 96
+_CLASSES, _NAME = 7, 12  # the most lines in a table of classes, and letters in a name
 _FILM_STEPS, _FILM_FRAMES, _FILM_WIDTH = 300, 100, 320
 _TINTS = (204, 140, 192), (255, 255, 255), (102, 184, 166)  # low to high: the players', paled
 
@@ -27,6 +28,8 @@ def at_work(network: Network) -> Frame:
     if hasattr(problem, "draw"):
         picture = picture_frame(lambda: problem.draw(network))
         return {"title": "As the problem draws it", "picture": picture}
+    if isinstance(problem, FunctionFit) and problem.output == "softmax":
+        return _classes(network, problem)
     if isinstance(problem, FunctionFit):
         return _picture(network, problem) if problem.image_shape else _fit(network, problem)
     if isinstance(problem, CartPole):
@@ -81,8 +84,36 @@ def _fit(network: Network, problem: FunctionFit) -> Frame:
         chart["lines"] = [{"name": "perfect", "colour": "muted", "x": span, "y": span}]
         points = np.c_[y, network(x)[:, 0].clip(*span)]
     if problem.is_binary:
-        title += f": {problem.accuracy(network):.0%} right"
+        title += f": {_accuracy(network, problem)}"
     return {"title": title, "chart": chart | {"points": _numbers(points)}}
+
+
+def _accuracy(network: Network, problem: FunctionFit) -> str:
+    words = f"{problem.accuracy(network):.0%} right"
+    if problem.held_out:
+        words += f", held out {problem.held_out.accuracy(network):.0%}"
+    return words
+
+
+def _classes(network: Network, problem: FunctionFit) -> Frame:
+    """How often each class is recognised, the worst first, and what it is taken for."""
+    rows, names = problem.held_out or problem, [name[:_NAME] for name in problem.output_names]
+    confusion = np.zeros((len(names), len(names)), int)  # by true class, and by answer
+    np.add.at(confusion, (rows.y.argmax(axis=1), network(rows.x).argmax(axis=1)), 1)
+    right, total = confusion.diagonal(), confusion.sum(axis=1)
+    wrong = confusion - np.diag(right)
+    worst = sorted(np.flatnonzero(total), key=lambda index: right[index] / total[index])
+    table = [("class", "right", "taken for")] + [
+        (names[i], f"{right[i]}/{total[i]}", names[wrong[i].argmax()] if wrong[i].any() else "")
+        for i in worst[:_CLASSES]
+    ]
+    left, middle = (max(len(row[column]) for row in table) for column in (0, 1))
+    lines = [f"{name:{left}}  {count:>{middle}}  {other}".rstrip() for name, count, other in table]
+    if len(worst) > _CLASSES:
+        lines.append(f"and {len(worst) - _CLASSES} more")
+    heading = "On the held-out rows:\n" if problem.held_out else ""
+    text = heading + "\n".join(lines)
+    return {"title": f"Its classes: {_accuracy(network, problem)}", "picture": {"text": text}}
 
 
 def _picture(network: Network, problem: FunctionFit) -> Frame:

@@ -1,0 +1,61 @@
+"""Scores one finished genome as it stands, with the statistics that it was calibrated with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from labkit.core.memory import Array
+from labkit.core.processes.workers import finish
+from labkit.neat.engine.candidates import Candidates, decode
+from labkit.neat.engine.nets import Nets
+from labkit.neat.engine.runtime import compiled
+from labkit.neat.engine.setup import Setup
+from labkit.neat.genomes.tables import Columns, Genomes
+from labkit.neat.network import Network
+from labkit.neat.problems.problem import Problem
+
+
+def champion_fitness(setup: Setup, problem: Problem, genome: Columns, keys: Array) -> float:
+    """The score that would crown `genome` in the generation that has these `keys`."""
+    if problem.rescore_kernel is not None:
+        fitness = _fitness(setup.with_kernel(problem.rescore_kernel), genome, problem.data, keys[2])
+    elif problem.can_rescore:
+        fitness = finish(problem.rescore(_Alone(setup, problem, genome), int(keys[2, 0])))
+    elif problem.kernel is not None:
+        fitness = _fitness(setup.with_kernel(problem.kernel), genome, problem.data, keys[0])
+    else:
+        fitness = finish(problem.score(_Alone(setup, problem, genome), int(keys[0, 0])))
+    return float(np.ravel(fitness)[0])
+
+
+def _nets(setup: Setup, genome: Columns, copies: int) -> Nets:
+    block = {name: jnp.stack([column] * copies, axis=-1) for name, column in genome.items()}
+    nets = Nets.of(setup.spec, Genomes.from_columns(block))
+    if setup.spec.normalise:
+        return replace(nets, input_statistics=tuple(jnp.asarray(genome["inputs"])))  # type: ignore[arg-type]
+    return setup.layout.nets(nets) if setup.layout else nets
+
+
+@compiled
+def _fitness(setup: Setup, genome: Columns, data: Any, key: Any) -> Any:
+    assert setup.kernel is not None
+    return setup.kernel(_nets(setup, genome, 1), data, key, 0).fitness
+
+
+class _Alone(Candidates):
+    """The one genome, for a problem that scores in Python."""
+
+    def __init__(self, setup: Setup, problem: Problem, genome: Columns) -> None:
+        self._setup, self._problem, self._genome = setup.with_kernel(None), problem, genome
+
+    def __len__(self) -> int:
+        return 1
+
+    def network(self, index: int) -> Network:
+        return decode(self._setup, self._problem, self._genome, index=index)
+
+    def nets(self, indices: Sequence[int]) -> Nets:
+        return _nets(self._setup, self._genome, len(indices))
