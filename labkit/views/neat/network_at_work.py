@@ -113,7 +113,7 @@ def _classes(network: Network, problem: FunctionFit) -> Frame:
         lines.append(f"and {len(worst) - _CLASSES} more")
     heading = "On the held-out rows:\n" if problem.held_out else ""
     text = heading + "\n".join(lines)
-    return {"title": f"Its classes: {_accuracy(network, problem)}", "picture": {"text": text}}
+    return {"title": _accuracy(network, problem), "picture": {"text": text}}
 
 
 def _picture(network: Network, problem: FunctionFit) -> Frame:
