@@ -85,8 +85,8 @@ def progress_loss(outputs: Outputs, batch: Batch, settings: TrainerSettings) -> 
 def success_loss(outputs: Outputs, batch: Batch, settings: TrainerSettings) -> Tensor:
     """The cross-entropy of s. Frames that are done, and those that are not, each weigh half.
 
-    Late in a successful episode, but before its cutoff, no one knows whether it is done. So from
-    a progress of `min_success` until then, nothing is taught.
+    Where episodes run on after their task is done, late frames have no sure label. For those, a
+    `min_success` under 1 teaches nothing from that progress until the cutoff.
     """
     s = outputs.success
     reached = batch.progress.cumsum(1) if settings.is_relative else batch.progress

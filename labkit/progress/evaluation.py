@@ -8,25 +8,27 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from labkit.core.display import Viewable
-from labkit.core.errors import InputError, brief
+from labkit.core.errors import InputError, brief, suggest
 from labkit.core.memory import Array
 from labkit.progress.data.episode import QUALITIES, Episode, check_episodes, task_names
-from labkit.progress.walks import kept_frames, targets
+from labkit.progress.reliability import SURE, Reliability
+from labkit.progress.walks import kept_frames, successes, targets
 
 if TYPE_CHECKING:
     from labkit.progress.model import RewardModel
 
 PLAYS = ("forward", "rewind", "reverse", "frozen")
 _MOST_TASKS = 24  # in the confusion matrix
+_LARGE_ERROR = 0.25  # in progress, over a whole episode
 
 
 class Metrics(NamedTuple):
-    """A measure that the episodes do not allow is NaN."""
+    """A measure that the episodes do not allow is NaN. `metrics["brier"]` is `metrics.brier`."""
 
     forward: float  # Pearson's r with the target, averaged over successful episodes
     rewind: float  # played to the end and half way back
@@ -35,6 +37,16 @@ class Metrics(NamedTuple):
     ranking: float  # the share of a task's pairs in which the success ends above the failure
     tau: float  # Kendall's tau-a against failure < suboptimal < successful
     confusion: float  # final progress under the right instruction, less that under the others
+    brier: float  # the mean of (final chance of success - outcome)^2
+    precision: float  # the share of successes among the episodes that end at 0.9 or more
+    early: float  # the share of a successful episode by which success is claimed too soon
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return tuple.__getitem__(self, key)
+        if key not in self._fields:
+            raise InputError(f"There is no measure {brief(key)}. {suggest(key, self._fields)}")
+        return getattr(self, key)
 
 
 class Miss(NamedTuple):
@@ -58,10 +70,19 @@ def play(how: str, length: int, turn: int | None = None) -> Array:
 
 def true_progress(model: RewardModel, episode: Episode, length: int, frames: Array) -> Array:
     """What the model should give on some frames of a successful episode."""
-    settings = model.settings
-    cutoff = np.array([settings.cutoffs.get(episode.source, settings.cutoff)])
+    settings, cutoff = model.settings, _cutoff(model, episode)
     (target,) = targets(frames[None], np.array([length]), cutoff, settings.target)
     return np.asarray(target.cumsum() if settings.is_relative else target)
+
+
+def true_success(model: RewardModel, episode: Episode, length: int) -> Array:
+    """(length,) whether the task is done at each frame of an episode."""
+    (done,) = successes(np.arange(length)[None], np.array([length]), _cutoff(model, episode))
+    return np.asarray(done & episode.is_success)
+
+
+def _cutoff(model: RewardModel, episode: Episode) -> Array:
+    return np.array([model.settings.cutoffs.get(episode.source, model.settings.cutoff)])
 
 
 def correlation(found: Array, target: Array) -> float:
@@ -86,11 +107,49 @@ class Evaluation(Viewable):
     misses: list[Miss]  # worst first
     model: RewardModel
     episodes: list[Episode]
+    reliability: Reliability  # of the chance of success
+    calibrated_on_these: bool = False  # which flatters that chance a little
+
+    @property
+    def faults(self) -> list[str]:
+        """What these tests catch the model at, each as words that follow "it"."""
+        found, base_rate = self.metrics, self.reliability.outcomes.mean()
+        wrong = self.matrix[~np.eye(len(self.tasks), dtype=bool)] if self.tasks else np.zeros(0)
+        checks = {
+            "does not follow progress": found.forward < 0.8,
+            "praises the wrong task": found.confusion < 0.5 or (wrong > 0.5).any(),
+            "takes time passing for progress": found.reverse < 0.5 or found.frozen > 0.15,
+            "misses progress that is lost": found.rewind < 0.8,
+            "cannot tell a success from a failure": found.ranking < 0.75,
+            "is sure of successes that were failures": found.precision < SURE,
+            "claims success early": found.early > 0.1,
+            "foretells success no better than the base rate": (
+                0 < base_rate * (1 - base_rate) <= found.brier
+            ),
+        }
+        faults = [words for words, holds in checks.items() if holds]
+        if not faults and self.misses and self.misses[0].error > _LARGE_ERROR:
+            return [f"is off by {self.misses[0].error:.2f} in its worst prediction"]
+        return faults
+
+    @property
+    def caveat(self) -> str:
+        """Why the measures of the chance of success need care, if they do."""
+        if not self.reliability.has_failures:
+            return "There were no failures to judge its chance of success by."
+        if self.model.calibration is None:
+            return "Its chance of success is not calibrated."
+        if self.calibrated_on_these:
+            return (
+                "These episodes also calibrated its chance of success. Fresh ones test it better."
+            )
+        return ""
 
     def __repr__(self) -> str:
         rows = zip(Metrics._fields, self.metrics, self.ramp, strict=True)
         lines = (f"{name:<10}{own:z7.2f}{ramp:z7.2f}" for name, own, ramp in rows)
-        return "\n".join([f"{'':<10}{'model':>7}{'ramp':>7}", *lines])
+        notes = [*(f"It {fault}." for fault in self.faults), self.caveat]
+        return "\n".join([f"{'':<10}{'model':>7}{'ramp':>7}", *lines, *notes]).rstrip()
 
 
 def evaluate(model: RewardModel, episodes: Sequence[Episode]) -> Evaluation:
@@ -109,13 +168,18 @@ def evaluate(model: RewardModel, episodes: Sequence[Episode]) -> Evaluation:
         return np.linspace(0, 1, len(frames))[first:]
 
     lengths = [len(each) for each in rows]
-    metrics, tasks, matrix, misses = _measure(own, model, listed, lengths)
-    ramp_metrics, *_ = _measure(ramp, model, listed, lengths)
-    return Evaluation(metrics, ramp_metrics, tasks, matrix, misses, model, listed)
+    done = [true_success(model, each, n) for each, n in zip(listed, lengths, strict=True)]
+    chances = [model.score_rows(r, each.task).success for r, each in zip(rows, listed, strict=True)]
+    reliability = Reliability(chances, done)
+    of_ramp = Reliability([np.linspace(0, 1, length) for length in lengths], done)
+    metrics, tasks, matrix, misses = _measure(own, reliability, model, listed, lengths)
+    ramp_metrics, *_ = _measure(ramp, of_ramp, model, listed, lengths)
+    return Evaluation(metrics, ramp_metrics, tasks, matrix, misses, model, listed, reliability)
 
 
 def _measure(
     predict: Callable[[int, Array, str, int], Array],
+    reliability: Reliability,
     model: RewardModel,
     episodes: list[Episode],
     lengths: list[int],
@@ -150,7 +214,15 @@ def _measure(
     ]
     taus = [_tau(groups) for groups in by_quality.values() if sum(map(bool, groups)) > 1]
     plays = {how: _mean(by_play[how]) for how in PLAYS}
-    metrics = Metrics(**plays, ranking=_mean(wins), tau=_mean(taus), confusion=confusion)
+    metrics = Metrics(
+        **plays,
+        ranking=_mean(wins),
+        tau=_mean(taus),
+        confusion=confusion,
+        brier=reliability.brier,
+        precision=reliability.precision,
+        early=reliability.early,
+    )
     return metrics, tasks, matrix, sorted(misses, reverse=True)
 
 

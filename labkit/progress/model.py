@@ -9,6 +9,7 @@ import torch
 from labkit.core.devices import threads
 from labkit.core.errors import InputError, checks_keywords
 from labkit.core.memory import Array
+from labkit.progress.calibration import Calibration
 from labkit.progress.data.encoders import Encoder, encode_frames, encode_task
 from labkit.progress.data.episode import Episode
 from labkit.progress.network import Network
@@ -27,12 +28,20 @@ class Scores(NamedTuple):
 
 
 class RewardModel:
-    """Scores each frame of an episode of any length, from that frame and those before it."""
+    """Scores each frame of an episode of any length, from that frame and those before it.
+
+    Without a `calibration`, the chance of success is the head's own, which tends to be too high.
+    """
 
     def __init__(
-        self, network: Network, settings: TrainerSettings, encoder: Encoder, text_encoder: Encoder
+        self,
+        network: Network,
+        settings: TrainerSettings,
+        encoder: Encoder,
+        text_encoder: Encoder,
+        calibration: Calibration | None = None,
     ) -> None:
-        self.network, self.settings = network, settings
+        self.network, self.settings, self.calibration = network, settings, calibration
         self.encoder, self.text_encoder = encoder, text_encoder
         self._device, self._tasks = str(network.frame_mean.device), dict[str, torch.Tensor]()
 
@@ -62,6 +71,13 @@ class RewardModel:
 
     def score_rows(self, rows: Array, task: str, first: int = 0) -> Scores:
         """Scores from frame `first` on. Each frame ends its own history, thinned to a clip."""
+        progress, logits, preference = self.heads(rows, task, first)
+        if self.calibration:
+            logits = self.calibration.scale * logits + self.calibration.shift
+        return Scores(*torch.stack([progress, logits.sigmoid(), preference]).double().numpy())
+
+    def heads(self, rows: Array, task: str, first: int = 0) -> torch.Tensor:
+        """(3, frames): as `score_rows`, but success is the head's own logit."""
         if task not in self._tasks:
             self._tasks[task] = torch.tensor(encode_task(self.text_encoder, task, self._device))
         parts = []
@@ -75,9 +91,9 @@ class RewardModel:
                 )
             if self.settings.is_relative:
                 progress = progress.cumsum(1)
-            heads = torch.stack([progress, success.sigmoid(), preference]).cpu().numpy()
+            heads = torch.stack([progress, success, preference]).cpu()
             parts.append(heads[:, np.arange(len(real)), real.sum(1) - 1])
-        return Scores(*np.concatenate(parts, 1).astype(float))
+        return torch.cat(parts, 1)
 
     def __repr__(self) -> str:
         count = sum(each.numel() for each in self.network.parameters())

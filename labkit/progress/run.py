@@ -1,10 +1,11 @@
 """`ProgressTrainer`: the run around the learner."""
 
 import copy
+import dataclasses
 import math
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -16,17 +17,19 @@ from labkit.core.memory import Array
 from labkit.core.registry import register
 from labkit.core.run import Run, as_columns, from_columns
 from labkit.progress.algorithm import Learner, mean_error, train_step
+from labkit.progress.calibration import Calibration, fit_calibration
 from labkit.progress.data.dataset import Features, Subset, checksum, hold_out
 from labkit.progress.data.encoders import DINO, Encoder, check_encoder
 from labkit.progress.data.episode import Episode, check_episodes
-from labkit.progress.evaluation import Evaluation, evaluate
+from labkit.progress.evaluation import Evaluation, evaluate, true_success
 from labkit.progress.model import RewardModel
 from labkit.progress.network import Network
 from labkit.progress.saving import dump_learner, restore_learner
 from labkit.progress.settings import TrainerSettings
-from labkit.progress.walks import STRATEGIES
+from labkit.progress.walks import STRATEGIES, kept_frames
 
 _VALIDATION_CLIPS = 256
+_CALIBRATION_EPISODES = 500  # at most, spread evenly over those held out
 _SPLIT, _STEP = 2, 3  # with the seed, these name streams of random numbers
 
 
@@ -53,6 +56,8 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
     unit = "update"
     Settings = TrainerSettings
     _features: Features | None = None  # None if it was loaded without its episodes
+    _calibration: Calibration | None = None
+    _calibrated_at: int | None = None  # the update after which that was fitted
 
     def __init__(
         self,
@@ -104,6 +109,7 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
     def retune(self) -> None:
         if self._features is None:
             return
+        self._calibrated_at = None
         everything = set(range(len(self._features.episodes)))
         self._training = self._subset(sorted(everything - set(self._held)))
         if self._held:
@@ -123,10 +129,25 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
 
     @property
     def model(self) -> RewardModel:
-        """A copy of the model as it is now: the running average of the trained weights."""
+        """A copy of the model as it is now: the running average of the weights, calibrated."""
         with self.lock:
-            network = copy.deepcopy(self._learner.average)
-        return RewardModel(network, self.settings, self._encoder, self._text_encoder)
+            network, calibration = copy.deepcopy(self._learner.average), self._calibrate()
+        return RewardModel(network, self.settings, self._encoder, self._text_encoder, calibration)
+
+    def _calibrate(self) -> Calibration | None:
+        """Fitted when it is asked for, once an update. Without episodes, the one that was saved."""
+        if not self.settings.calibrate or not self._held:
+            return None
+        if self._features is not None and self._calibrated_at != self.steps:
+            raw = RewardModel(
+                self._learner.average, self.settings, self._encoder, self._text_encoder
+            )
+            places = kept_frames(self._held, _CALIBRATION_EPISODES)
+            episodes = [self._features.episodes[self._held[place]] for place in places]
+            logits = [raw.heads(each.frames[:], each.task)[1].double().numpy() for each in episodes]
+            done = [true_success(raw, each, len(each)) for each in episodes]
+            self._calibration, self._calibrated_at = fit_calibration(logits, done), self.steps
+        return self._calibration
 
     @property
     def held_out(self) -> list[Episode]:
@@ -137,9 +158,12 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
     @checks_keywords
     def evaluate(self, episodes: Sequence[Episode] | None = None) -> Evaluation:
         """Put the model to the test, by default on the held-out episodes."""
-        if episodes is None and not self.held_out:
+        if episodes is not None:
+            return evaluate(self.model, episodes)
+        if not self.held_out:
             raise InputError("No episode is held out. Pass some: evaluate(episodes).")
-        return evaluate(self.model, self.held_out if episodes is None else episodes)
+        tested = evaluate(self.model, self.held_out)
+        return dataclasses.replace(tested, calibrated_on_these=tested.model.calibration is not None)
 
     def work(self, limit: int) -> None:
         self._require_features()
@@ -169,9 +193,17 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
                 saved.data[name] = encoder
             else:
                 saved.data["needs"].append(name)
+        calibration = self._calibrate()
+        saved.data["calibration"] = list(calibration) if calibration else None
         saved.arrays |= dump_learner(self._learner)
         saved.arrays |= {f"updates.{name}": column for name, column in self.columns().items()}
         return saved
+
+    @classmethod
+    def revive(cls, saved: Saved, code: dict[str, Any]) -> Self:
+        """A file that does not name `calibrate` holds a model that is not calibrated."""
+        saved.data["settings"].setdefault("calibrate", False)
+        return super().revive(saved, code)
 
     def restore(self, saved: Saved, code: dict[str, Any]) -> None:
         self._encoder, self._text_encoder = (
@@ -180,6 +212,8 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
         )
         self._device = choose_device("device", code.get("device", "auto"))
         self._held, self._checksum = saved.data["split"]
+        if calibration := saved.data.get("calibration"):
+            self._calibration = Calibration(*calibration)
         self._updates = from_columns(Update, saved.group("updates"))
         self._learner = restore_learner(saved.arrays, self.settings, self.steps, self._device)
         given = code.get("episodes")

@@ -80,11 +80,19 @@ class TrainerSettings(SamplerSettings):
         100, "The model is a running mean of the weights over about this many updates.", ge=1
     )
     min_success: float = setting(
-        0.5, "From this progress until the cutoff, the success head is taught nothing.", ge=0, le=1
+        1.0,
+        "From this progress until the cutoff, the success head is taught nothing. At 1 it is "
+        "taught on every frame.",
+        ge=0,
+        le=1,
+    )
+    calibrate: bool = setting(
+        True, "Whether the chance of success is calibrated on the held-out episodes."
     )
     held_out: float = setting(
         0.2,
-        "The share of each task's episodes of each quality that is kept for validation.",
+        "The share of each task's episodes of each quality that is kept for validation and "
+        "calibration.",
         ge=0,
         lt=1,
         fixed=True,

@@ -58,7 +58,7 @@ def test_the_other_heads(trained):
     done, failed = (next(e for e in trained.held_out if e.is_success == ok) for ok in (True, False))
     won, lost = (trained.model.score(each.frames, each.task) for each in (done, failed))
     assert (
-        won.success[-1] > 0.9 and won.success[0] < 0.1 and won.preference[-1] > lost.preference[-1]
+        won.success[-1] > 0.8 and won.success[0] < 0.1 and won.preference[-1] > lost.preference[-1]
     )
 
 
@@ -89,7 +89,8 @@ def test_other_losses_and_targets_learn(settings):
 
 def test_the_three_losses_by_hand():
     """One clip, and then a winner and a loser whose second position is padding."""
-    settings, mask = TrainerSettings(batch_size=1), np.array([[1, 1], [1, 1], [1, 0]], bool)
+    settings = TrainerSettings(batch_size=1, min_success=0.5)
+    mask = np.array([[1, 1], [1, 1], [1, 0]], bool)
     target = np.array([[0.25, 1], [0.25, 0.75], [0, 0]])
     taught = np.array([[1, 1], [0, 0], [0, 0]], bool)
     batch = Batch(*[None] * 5, target, target == 1, mask, taught)
@@ -99,6 +100,9 @@ def test_the_three_losses_by_hand():
     found = [each(outputs, batch, settings) for each in (progress_loss, success_loss)]
     assert found == pytest.approx([(0.25**2 + 0.5**2) / 2, math.log(4 / 3 * 2) / 2])
     assert preference_loss(outputs, batch, settings) == pytest.approx(math.log(1 + math.exp(-1)))
+    not_done = (3 * math.log(2) + math.log(1 + math.exp(9))) / 4  # by default, 0.75 is taught too
+    whole = success_loss(outputs, batch, TrainerSettings(batch_size=1))
+    assert whole == pytest.approx((math.log(4 / 3) + not_done) / 2)
 
 
 def test_tau_is_scipys_for_one_of_each_class():
@@ -108,7 +112,7 @@ def test_tau_is_scipys_for_one_of_each_class():
 def test_a_saved_model_works_without_its_episodes(trained, tmp_path):
     trained.save(path := tmp_path / "reward.labkit")
     alone, (frames, task) = labkit.load(path), (EPISODES[0].frames, EPISODES[0].task)
-    np.testing.assert_equal(alone.model.predict(frames, task), trained.model.predict(frames, task))
+    np.testing.assert_equal(alone.model.score(frames, task), trained.model.score(frames, task))
     with pytest.raises(LabkitError, match="episodes="):
         alone.run(1)
     with pytest.raises(LabkitError, match="other episodes"):

@@ -83,3 +83,17 @@ def scrubber_figure(frame: Frame, step: int) -> Figure:
     draw_image(slide, slide.paragraph(picture, played, STRONG, most=2), frame["image"])
     draw_plot(slide, curves, frame["x"], frame["curve"], step, "frame")
     return slide.page
+
+
+def evaluation_figure(frame: Frame) -> Figure:
+    """The confusion matrix and the measures, over the plots of success and the worst misses."""
+    slide = Slide(frame["sentence"])
+    upper, lower = slide.footnote(slide.body, frame["note"]).rows(3, 2)
+    for box, name in zip(upper.columns(4, 3), ("matrix", "table"), strict=True):
+        draw_table(slide, box, frame[name] | {"note": ""})
+    *boxes, worst = lower.columns(2, 2, 3)
+    for box, plot in zip(boxes, frame["curves"], strict=True):
+        draw_plot(slide, box, [], plot, 0, "episode")
+    draw_table(slide, worst, frame["more"])
+    slide.give_axes()
+    return slide.page

@@ -10,6 +10,7 @@ import numpy as np
 from labkit.core.memory import Array
 from labkit.core.run import Run
 from labkit.progress.evaluation import Evaluation
+from labkit.progress.reliability import Reliability
 from labkit.views.choosing import shows
 from labkit.views.dashboard import Dashboard, smoothed
 from labkit.views.progress.scrubber_scene import ScrubberScene
@@ -17,6 +18,7 @@ from labkit.views.scene import Frame, Still, command, fork_marks
 
 if TYPE_CHECKING:
     from labkit.progress import ProgressTrainer
+    from labkit.views.figures import Figure
 
 _MEASURES = {
     "forward": ("r, played forwards", "1"),
@@ -26,8 +28,12 @@ _MEASURES = {
     "ranking": ("success above failure", "1"),
     "tau": ("Kendall's tau", "1"),
     "confusion": ("right less wrong instruction", "1"),
+    "brier": ("Brier score of success", "0"),
+    "precision": ("successes, of those rated 90%+", "1"),
+    "early": ("success claimed early by", "0"),
 }
 _WORST = 8
+_MOST_FAULTS = 3  # that the sentence names
 _RECENT = 20  # updates, whose mean error the sentence gives
 
 
@@ -124,6 +130,39 @@ def _sentence(step: int, history: dict[str, Array]) -> str:
     return f"{words} After update {when:,}, it was off by {held:.3f} on held-out clips."
 
 
+def _diagram(reliability: Reliability) -> Frame:
+    """A reliability diagram, with a dot for each bin."""
+    ideal = {"name": "ideal", "colour": "muted", "x": [0, 100], "y": [0, 1], "dashed": True}
+    plot = {"x": [0, 100], "range": [0, 1], "percent": True, "keys": True}
+    plot["axis"] = "final chance of success, %"
+    if not reliability.has_failures:
+        return plot | {"title": "Reliability: no failures to judge by", "lines": [ideal]}
+    bins = reliability.bins
+    x, y = [round(100 * each.chance, 1) for each in bins], [each.succeeded for each in bins]
+    counts = ", ".join(f"{each.episodes:,}" for each in bins)
+    own = {"name": f"bins of {counts}", "colour": "player0", "x": x, "y": y}
+    dots = [own | {"name": "", "x": [at], "y": [share]} for at, share in zip(x, y, strict=True)]
+    return plot | {"title": "Reliability: the share that succeeded", "lines": [ideal, own, *dots]}
+
+
+def _timing(reliability: Reliability) -> Frame:
+    """The mean chance of success along the episodes of each outcome."""
+    x, lines = np.arange(0, 101, 2), []
+    for name, colour, succeeded in (("successes", "player0", True), ("failures", "truth", False)):
+        if succeeded in reliability.outcomes:
+            y = reliability.mean_chance(x / 100, succeeded=succeeded).round(3)
+            lines.append({"name": name, "colour": colour, "x": x.tolist(), "y": y.tolist()})
+    return {
+        "title": "Mean chance that it is done",
+        "axis": "share of the episode played, %",
+        "x": [0, 100],
+        "range": [0, 1],
+        "percent": True,
+        "keys": True,
+        "lines": lines,
+    }
+
+
 @shows(Evaluation)
 class EvaluationScene(Still, Dashboard):
     """A click on a cell or a row opens an episode."""
@@ -137,7 +176,7 @@ class EvaluationScene(Still, Dashboard):
         return ScrubberScene(self._evaluation.model, self._evaluation.episodes, *pick)
 
     def frame(self) -> Frame:
-        """The confusion matrix, the measures and the worst predictions."""
+        """The confusion matrix, the measures, the chance of success and the worst predictions."""
         tested = self._evaluation
         done = [each.task if each.is_success else None for each in tested.episodes]
         matrix: list[list[Frame]] = [[{"text": f"{n}. {t}"}] for n, t in enumerate(tested.tasks, 1)]
@@ -153,7 +192,8 @@ class EvaluationScene(Still, Dashboard):
             worst.append([{"text": text, "pick": [number, how, task]} for text in texts])
         return {
             "sentence": self._sentence(),
-            "curves": [],
+            "curves": [_diagram(tested.reliability), _timing(tested.reliability)],
+            "note": tested.caveat,
             "matrix": {
                 "title": "Final progress for each instruction, on the videos of each task",
                 "head": [{"text": "instruction \\ video"}]
@@ -170,20 +210,25 @@ class EvaluationScene(Still, Dashboard):
             },
         }
 
+    def figure(self) -> Figure:
+        """The tables and the plots in matplotlib."""
+        from labkit.views.progress.figures import evaluation_figure
+
+        return evaluation_figure(self.frame())
+
     def _sentence(self) -> str:
-        found = self._evaluation.metrics
-        faults = {
-            "praises the wrong task": found.confusion < 0.5,
-            "takes time passing for progress": found.reverse < 0.5 or found.frozen > 0.15,
-            "cannot tell a success from a failure": found.ranking < 0.75,
-        }
+        found, faults = self._evaluation.metrics, self._evaluation.faults
         if math.isnan(found.forward):
-            return "No episode is successful, so most of these tests cannot be made."
+            words = "No episode is successful, so most of these tests cannot be made."
+        else:
+            words = f"Played forwards, its correlation with true progress is {found.forward:z.2f}."
+        if faults:
+            words += f" It {', and it '.join(faults[:_MOST_FAULTS])}."
+        if more := faults[_MOST_FAULTS:]:
+            words += f" It fails {len(more)} more of these tests."
+        if faults or math.isnan(found.forward):
+            return words
         needs = {"a second task": found.confusion, "failures": found.ranking}
-        lacking = " and ".join(need for need, value in needs.items() if math.isnan(value))
-        start = f"Played forwards, its correlation with true progress is {found.forward:.2f}."
-        if named := [words for words, holds in faults.items() if holds]:
-            return f"{start} But it {', and it '.join(named)}."
-        if lacking:
-            return f"{start} It passes the tests that could be made. The rest need {lacking}."
-        return f"{start} None of these tests catches it cheating."
+        if lacking := " and ".join(need for need, value in needs.items() if math.isnan(value)):
+            return f"{words} It passes the tests that could be made. The rest need {lacking}."
+        return f"{words} It passes these tests, on {len(self._evaluation.episodes):,} episodes."
