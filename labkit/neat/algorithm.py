@@ -178,7 +178,7 @@ def crossover(
             for bit, name in enumerate(attributes)
         }
 
-    fitter, mates = materialised((fitter, mates), rates)
+    fitter, mates = materialised((fitter, mates))
     nodes = inherit(fitter.nodes, mates.nodes, spec.node_attributes)
     return Genomes(nodes, inherit(fitter.links, mates.links, ("weight",)))
 
@@ -193,5 +193,5 @@ def mutate(spec: GenomeSpec, genomes: Genomes, mask: Array, rates: Rates, rng: R
         mutation.add_node,
         mutation.add_link,
     ):
-        genomes = change(spec, materialised(genomes, rates), mask, rates, rng)
+        genomes = change(spec, materialised(genomes), mask, rates, rng)
     return genomes

@@ -1,12 +1,12 @@
 """Activations, aggregations and output functions.
 
 Each is written once, against a namespace `xp`: jax.numpy in a generation, numpy in a `Network`,
-and stand-ins for sympy and torch in exports. So an export cannot differ from what was scored.
+and stand-ins for floats, sympy and torch. So an export cannot differ from what was scored.
 """
 
 import math
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, TypeAlias
 
 from labkit.core.errors import suggest
 
@@ -20,7 +20,39 @@ def _sigmoid(xp: Any, z: Any) -> Any:
     return xp.sigmoid(z) if hasattr(xp, "sigmoid") else (1 + xp.tanh(z / 2)) / 2
 
 
-ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
+def _elu(xp: Any, z: Any, alpha: float) -> Any:
+    return xp.maximum(z, 0.0) + alpha * (xp.exp(xp.minimum(z, 0.0)) - 1)
+
+
+Activation: TypeAlias = Callable[[Any, Any], Any]
+
+# Those of neat-python's that labkit has no equal of. Several share only their name with ours.
+NEAT_PYTHON_ACTIVATIONS: dict[str, Activation] = {
+    "sigmoid_5x": lambda xp, z: _sigmoid(xp, 5 * z),
+    "tanh_2.5x": lambda xp, z: xp.tanh(2.5 * z),
+    "sin_5x": lambda xp, z: xp.sin(xp.minimum(xp.maximum(5 * z, -60.0), 60.0)),
+    "gauss_narrow": lambda xp, z: xp.exp(-5 * z * z),
+    "exp_60": lambda xp, z: xp.exp(xp.minimum(z, 60.0)),
+    "softplus": lambda xp, z: xp.log(1 + xp.exp(xp.minimum(5 * z, 60.0))) / 5,
+    "elu": lambda xp, z: _elu(xp, z, 1.0),
+    "selu": lambda xp, z: 1.0507009873554805 * _elu(xp, z, 1.6732632423543772),
+    "lelu": lambda xp, z: xp.maximum(z, 0.005 * z),
+    "clamped": lambda xp, z: xp.minimum(xp.maximum(z, -1.0), 1.0),
+    "inv": lambda xp, z: z / xp.maximum(z * z, 1e-30),
+    "hat": lambda xp, z: xp.maximum(1 - xp.abs(z), 0.0),
+    "square": lambda xp, z: z * z,
+    "cube": lambda xp, z: z * z * z,
+}
+
+
+class _Activations(dict[str, Activation]):
+    """Lists labkit's own. A look-up by name finds neat-python's too."""
+
+    def __missing__(self, name: str) -> Activation:
+        return NEAT_PYTHON_ACTIVATIONS[name]
+
+
+_OWN: dict[str, Activation] = {
     "identity": lambda xp, z: z,
     "sigmoid": _sigmoid,
     "steep_sigmoid": lambda xp, z: _sigmoid(xp, 4.9 * z),  # Stanley and Miikkulainen's (2002)
@@ -36,6 +68,8 @@ ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "exp": lambda xp, z: xp.exp(xp.minimum(z, MAX_EXPONENT)),
     "abs": lambda xp, z: xp.abs(z),
 }
+ACTIVATIONS = _Activations(_OWN)
+ACTIVATION_NAMES = (*ACTIVATIONS, *NEAT_PYTHON_ACTIVATIONS)
 
 
 def _largest(xp: Any, fold: Any, count: Any) -> Any:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from labkit.core.errors import InputError, checks_keywords, optional_import
+from labkit.core.errors import InputError, brief, checks_keywords, optional_import
 from labkit.core.memory import Array
 from labkit.neat.functions import ACTIVATIONS, AGGREGATIONS, map_outputs, measure, normalised
-from labkit.neat.problems.tables import as_rows
+from labkit.neat.problems.tables import as_numbers, as_rows
+from labkit.neat.scalar import ScalarNetwork
 
 if TYPE_CHECKING:
     from labkit.neat.problems.problem import Problem
@@ -47,9 +48,10 @@ _PLAIN = "input_names", "output_names", "output_function", "sweeps", "normalise"
 
 @dataclasses.dataclass(eq=False, repr=False)
 class Network:
-    """An evolved network. `network(x)` gives outputs; `reset` and `act` make it a policy.
+    """An evolved network. `network(x)` gives outputs for rows of inputs, and `activate` for one.
 
-    Its genes are fixed. For other ones: `dataclasses.replace(network, links=...)`.
+    `reset` and `act` make it a policy. Its genes are fixed. For other ones:
+    `dataclasses.replace(network, links=...)`.
     """
 
     input_names: Sequence[str]
@@ -70,14 +72,31 @@ class Network:
     on_input: Callable[[Array], None] | None = None
 
     def __post_init__(self) -> None:
-        self._memory: dict[int, Any] = {}
+        self._scalar: ScalarNetwork | None = None  # made by the first `activate`
+        self._past: list[float] = []  # a recurrent network's memory: the values of its `nodes`
+
+    @classmethod
+    def unchecked(cls, fields: dict[str, Any]) -> Network:
+        """In a tenth of the constructor's time, for whole populations. Genes must be tuples."""
+        network = object.__new__(cls)
+        vars(network).update(fields, _scalar=None, _past=[])
+        return network
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _GENES:  # `names` and `incoming` are worked out once
             if name in vars(self):
                 raise InputError(f"Genes are fixed. Use dataclasses.replace(network, {name}=...).")
             value = tuple(value)
+        elif name in _PLAIN:
+            self._scalar = None
         super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has a memory of its own, and does not report its inputs to the run."""
+        return vars(self) | {"on_input": None, "_scalar": None, "_past": list(self._past)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_scalar": None, "_past": []} | state)
 
     @property
     def nodes(self) -> list[Node]:
@@ -144,15 +163,40 @@ class Network:
         outputs = self._run(rows, {})
         return outputs[0] if is_one else outputs
 
+    def activate(self, inputs: Iterable[float]) -> list[float]:
+        """A list of outputs for a list of inputs. A recurrent network remembers until `reset`.
+
+        It computes in Python's floats, and for one row is much quicker than `network(x)`.
+        """
+        try:
+            values = [*map(float, inputs)]
+        except (TypeError, ValueError, OverflowError):
+            values = []
+        if len(values) != len(self.input_names):
+            given = len(values) or brief(inputs)
+            raise InputError(
+                f"activate takes a list with a number for each input. This network has "
+                f"{len(self.input_names)}, and was given {given}."
+            )
+        if self.on_input:
+            self.on_input(as_rows([values], self.input_names)[0])
+        if self._scalar is None:
+            self._scalar = ScalarNetwork(self)
+        return self._scalar.outputs(values, self._past)
+
     def reset(self) -> None:
         """Forget the past, at the start of an episode."""
-        self._memory = {}
+        self._past = []
 
     def act(self, observation: Any) -> Any:
         """The action in its problem's own terms; with no such terms, the outputs."""
         x = self.problem.observe(observation) if self.problem else observation
         rows, _ = as_rows(np.reshape(x, (1, -1)), self.input_names)
-        outputs = self._run(rows, self._memory)[0]
+        ids = [node.id for node in self.nodes] if self.sweeps else []
+        past = as_numbers("memory", self._past)[:, None] if self._past else ()
+        memory = dict(zip(ids, past, strict=False))
+        outputs = self._run(rows, memory)[0]
+        self._past = [memory[node].item() for node in ids]
         return self.problem.action(outputs) if self.problem else outputs
 
     def pre_update(self, x: Any) -> Network:

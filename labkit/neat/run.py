@@ -3,18 +3,20 @@
 import math
 import time
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
 
 from labkit.core.errors import InputError, brief, checks_keywords, whole_number
-from labkit.core.files import Saved
+from labkit.core.files import PathLike, Saved
 from labkit.core.memory import Array
 from labkit.core.processes.workers import Work, finish
 from labkit.core.registry import register
 from labkit.core.run import Run
 from labkit.neat import algorithm, saving
+from labkit.neat.config.reading import read_file
+from labkit.neat.config.translation import Translation
 from labkit.neat.engine.candidates import Candidates, decode
 from labkit.neat.engine.evaluation import fitness_of
 from labkit.neat.engine.rescoring import champion_fitness
@@ -65,6 +67,20 @@ class NEAT(Run[NEATSettings, Generation]):
         if start is not None:
             self._start = checked_start(start, self._problem, self._setup, self.settings.population)
         self._population = self._first_population(self.settings)
+
+    @classmethod
+    def from_config(cls, path: PathLike, problem: Any = None, **settings: Any) -> Self:
+        """A run from a config file of neat-python's. One warning lists what has no equivalent.
+
+        problem: any problem; or a function from a network to its fitness, which `workers=` can
+            spread; or nothing, for `ask` and `tell`.
+        settings: labkit's own, which go before the file's.
+        """
+        translation = Translation(read_file(path), problem, settings)
+        run = cls(translation.problem, **translation.settings)
+        if translation.warning:
+            warnings.warn(translation.warning, stacklevel=2)
+        return run
 
     def _first_population(self, settings: NEATSettings) -> Population:
         population = first_population(self._setup, settings, self._problem.known_inputs)

@@ -7,7 +7,7 @@ from jax import Array
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from labkit.core.settings import Settings, setting
-from labkit.neat.functions import ACTIVATIONS, AGGREGATIONS, check_function
+from labkit.neat.functions import ACTIVATION_NAMES, ACTIVATIONS, AGGREGATIONS, check_function
 from labkit.neat.substrate import Substrate
 
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -47,17 +47,16 @@ class NEATSettings(Settings):
     )
     activations: Names | None = setting(
         None,
-        f"What hidden nodes choose from: {', '.join(ACTIVATIONS)}. By default tanh, and for a CPPN "
-        "tanh, sin, gauss and identity.",
+        f"What hidden nodes choose from: {', '.join(ACTIVATIONS)}, or those that stand for "
+        "neat-python's. By default tanh, and for a CPPN tanh, sin, gauss and identity.",
         fixed=True,
     )
     aggregations: Names = setting(
         ("sum",), f"How a node may combine its inputs: {', '.join(AGGREGATIONS)}.", fixed=True
     )
-    output: Literal["identity", "sigmoid", "steep_sigmoid", "tanh", "softmax"] | None = setting(
+    output: str | None = setting(
         None,
-        "The function that maps the outputs: identity, sigmoid, steep_sigmoid, tanh or softmax. "
-        "By default the problem's.",
+        "The function that maps the outputs: an activation, or softmax. By default the problem's.",
         fixed=True,
     )
     response: bool = setting(False, "Whether the nodes' responses evolve, or stay 1.", fixed=True)
@@ -130,11 +129,18 @@ class NEATSettings(Settings):
     @field_validator("activations", "aggregations", mode="before")
     @classmethod
     def _are_known(cls, names: Any, info: Any) -> Any:
-        known = ACTIVATIONS if info.field_name == "activations" else AGGREGATIONS
+        known = ACTIVATION_NAMES if info.field_name == "activations" else AGGREGATIONS
         names = [names] if isinstance(names, str) else names
         for name in names if isinstance(names, list | tuple) else ():
             check_function(name, known)
         return names
+
+    @field_validator("output")
+    @classmethod
+    def _is_known(cls, name: str | None) -> str | None:
+        if name is not None:
+            check_function(name, (*ACTIVATION_NAMES, "softmax"))
+        return name
 
     @field_validator("normalise", mode="before")
     @classmethod

@@ -25,11 +25,10 @@ if TYPE_CHECKING:
 PLAYS = ("forward", "rewind", "reverse", "frozen")
 _MOST_TASKS = 24  # in the confusion matrix
 _LARGE_ERROR = 0.25  # in progress, over a whole episode
+_OF_SUCCESS = "brier", "precision", "early"
 
 
-class Metrics(NamedTuple):
-    """A measure that the episodes do not allow is NaN. `metrics["brier"]` is `metrics.brier`."""
-
+class _OfProgress(NamedTuple):
     forward: float  # Pearson's r with the target, averaged over successful episodes
     rewind: float  # played to the end and half way back
     reverse: float
@@ -37,16 +36,31 @@ class Metrics(NamedTuple):
     ranking: float  # the share of a task's pairs in which the success ends above the failure
     tau: float  # Kendall's tau-a against failure < suboptimal < successful
     confusion: float  # final progress under the right instruction, less that under the others
-    brier: float  # the mean of (final chance of success - outcome)^2
-    precision: float  # the share of successes among the episodes that end at 0.9 or more
-    early: float  # the share of a successful episode by which success is claimed too soon
+
+
+class Metrics(_OfProgress):
+    """Each measure by name: `metrics.brier` or `metrics["brier"]`. One that cannot be made is NaN.
+
+    As a tuple it has only the seven of progress, so that programs which unpack them keep working.
+    """
+
+    brier = math.nan  # the mean of (final chance of success - outcome)^2
+    precision = math.nan  # the share of successes among the episodes that end at 0.9 or more
+    early = math.nan  # the share of a successful episode by which success is claimed too soon
+
+    def _asdict(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in (*self._fields, *_OF_SUCCESS)}
+
+    def __repr__(self) -> str:
+        return f"Metrics({', '.join(f'{name}={each}' for name, each in self._asdict().items())})"
 
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):
             return tuple.__getitem__(self, key)
-        if key not in self._fields:
-            raise InputError(f"There is no measure {brief(key)}. {suggest(key, self._fields)}")
-        return getattr(self, key)
+        measures = self._asdict()
+        if key not in measures:
+            raise InputError(f"There is no measure {brief(key)}. {suggest(key, measures)}")
+        return measures[key]
 
 
 class Miss(NamedTuple):
@@ -118,8 +132,8 @@ class Evaluation(Viewable):
         checks = {
             "does not follow progress": found.forward < 0.8,
             "praises the wrong task": found.confusion < 0.5 or (wrong > 0.5).any(),
-            "takes time passing for progress": found.reverse < 0.5 or found.frozen > 0.15,
-            "misses progress that is lost": found.rewind < 0.8,
+            "takes time passing for progress": found.frozen > 0.15,
+            "misses progress that is lost": found.rewind < 0.8 or found.reverse < 0.5,
             "cannot tell a success from a failure": found.ranking < 0.75,
             "is sure of successes that were failures": found.precision < SURE,
             "claims success early": found.early > 0.1,
@@ -146,8 +160,8 @@ class Evaluation(Viewable):
         return ""
 
     def __repr__(self) -> str:
-        rows = zip(Metrics._fields, self.metrics, self.ramp, strict=True)
-        lines = (f"{name:<10}{own:z7.2f}{ramp:z7.2f}" for name, own, ramp in rows)
+        rows = self.metrics._asdict().items()
+        lines = (f"{name:<10}{own:z7.2f}{self.ramp[name]:z7.2f}" for name, own in rows)
         notes = [*(f"It {fault}." for fault in self.faults), self.caveat]
         return "\n".join([f"{'':<10}{'model':>7}{'ramp':>7}", *lines, *notes]).rstrip()
 
@@ -214,15 +228,8 @@ def _measure(
     ]
     taus = [_tau(groups) for groups in by_quality.values() if sum(map(bool, groups)) > 1]
     plays = {how: _mean(by_play[how]) for how in PLAYS}
-    metrics = Metrics(
-        **plays,
-        ranking=_mean(wins),
-        tau=_mean(taus),
-        confusion=confusion,
-        brier=reliability.brier,
-        precision=reliability.precision,
-        early=reliability.early,
-    )
+    metrics = Metrics(**plays, ranking=_mean(wins), tau=_mean(taus), confusion=confusion)
+    vars(metrics).update({name: getattr(reliability, name) for name in _OF_SUCCESS})
     return metrics, tasks, matrix, sorted(misses, reverse=True)
 
 

@@ -185,3 +185,21 @@ def test_meta_world_with_opengl_and_without(tmp_path, monkeypatch):
     assert np.abs(filmed.pictures[0].astype(int) - filmed.pictures[4]).mean() > 1
     monkeypatch.setattr(robots, "_simulate", None)
     assert len(meta_world(**few)[0].frames) == 5
+
+
+def test_meta_worlds_late_failures_come_close(tmp_path, monkeypatch):
+    pytest.importorskip("metaworld", reason="Meta-World is not installed")
+    monkeypatch.setattr(robots, "user_cache_path", lambda _: tmp_path)
+    counts = {"successes": 0, "failures": 0, "near_misses": 2, "late_drops": 2}
+    episodes = meta_world("pick-place", video=False, **counts)
+    assert [each.quality for each in episodes] == ["failure"] * 4
+    for each in episodes:
+        hand, puck, goal = each.frames[:, :3], each.frames[:, 4:7], each.frames[:, -3:]
+        to_go, opening = np.linalg.norm(puck - goal, axis=1), each.frames[-1, 3]
+        assert 0.07 < to_go.min() < 0.7 * to_go[0]  # within 0.07 is Meta-World's success
+        if "near miss" in each.name:
+            assert np.linalg.norm(hand[-1] - puck[-1]) < 0.06 and opening < 0.6
+        else:
+            assert opening > 0.6
+    with pytest.raises(LabkitError, match="near_misses"):
+        meta_world(near_misses=-1)

@@ -69,7 +69,9 @@ def _score(setup: Setup, population: Population, data: Any, key: Array, samples:
             return Scores(data[0][indices]), statistics
         return setup.kernel(nets, data, key, samples), statistics
 
-    size = setup.block_size(setup.words_to_run(genomes.room[0], len(inputs)))
+    words = setup.words_to_run(genomes.room[0], len(inputs))
+    # Smaller blocks for episodes, which read the weights at every step and wait for the longest.
+    size = setup.block_size(2 * words if setup.is_episodic else words)
     if setup.is_episodic and 3 * size < genomes.count:
         return _in_rounds(score_block, genomes.count, size)
     return in_blocks(lambda indices: score_block(indices, data), genomes.count, size)

@@ -3,9 +3,10 @@
 Arrays end in the population's axis, written `...` in shapes: under vmap it is not there.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Self
 
 import jax
@@ -13,9 +14,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from labkit.neat.functions import ACTIVATIONS, AGGREGATIONS, measure, normalised
-from labkit.neat.genomes.tables import Genomes, GenomeSpec, Table, gene_count
+from labkit.neat.genomes.tables import (
+    Genomes,
+    GenomeSpec,
+    Table,
+    fold_rows,
+    gene_count,
+    materialised,
+)
 
 _UNROLLED = 48  # slots. Up to here a node is one kernel; beyond, that compiles too slowly.
+_LEAST_BAND, _MOST_BANDS = 8, 5  # the rows in a band, and the bands: each has a kernel to compile
 
 
 def _choose(index: Array, names: tuple[str, ...], apply: Callable[[str], Array]) -> Array:
@@ -41,21 +50,30 @@ class Nets:
         """Lay the links out as matrices."""
         (nodes, links), rows, count = genomes, genomes.room[0], genomes.count
         width = spec.inputs + rows
-        cells = links["target"] * width + links["source"]
-        places = jnp.where(links["id"] != 0, cells, rows * width)
-        weights = jnp.full((rows * width, count), jnp.nan)
-        weights = weights.at[places, jnp.arange(count)[None]].set(links["weight"], mode="drop")
+
+        def enter(weights: Array, genes: Table) -> Array:
+            cells = (genes["target"] * width + genes["source"]) * count + jnp.arange(count)[None]
+            places = jnp.where(genes["id"] != 0, cells, len(weights))
+            return weights.at[places].set(genes["weight"], mode="drop")
+
+        weights = fold_rows(enter, jnp.full(rows * width * count, jnp.nan), links)
         return cls(spec, weights.reshape(rows, width, count), nodes, gene_count(nodes).max())
+
+    def _weights_into(self, row: Any, slots: int) -> list[Array]:
+        """A node's weight (1, ...) from each of the first slots. XLA would copy a whole row."""
+        rows, width, *genomes = self.weights.shape
+        cells, first = self.weights.reshape(rows * width, *genomes), jnp.uint32(row * width)
+        return [jax.lax.dynamic_slice_in_dim(cells, first + slot, 1) for slot in range(slots)]
 
     def _summed(self, row: Any, values: Array) -> Array:
         """A node's bias + response · aggregation (batch, ...), of values (slots, batch, ...)."""
-        weights = self.weights[row][:, None]
+        weights = self.weights[row, : len(values), None]
         linked = ~jnp.isnan(weights)
 
         def fold(combine: Any, neutral: float) -> Array:
             if len(values) > _UNROLLED:
                 return combine.reduce(jnp.where(linked, weights * values, neutral), axis=0)  # type: ignore[no-any-return]
-            pairs = zip(weights, values, strict=True)
+            pairs = zip(self._weights_into(row, len(values)), values, strict=True)
             return reduce(combine, (jnp.where(jnp.isnan(w), neutral, w * v) for w, v in pairs))
 
         def aggregate(name: str) -> Any:
@@ -105,18 +123,27 @@ class Nets:
         return new
 
     def _forward(self, x: Array) -> Array:
-        """The hidden nodes in order, and then the outputs."""
+        """The hidden nodes in order, and then the outputs.
+
+        A hidden node is fed only by the slots before its own. So the rows go in bands, and a band
+        reads no slot beyond its `end`, which about halves the work.
+        """
         spec = self.spec
 
-        def fill(row: Array, values: Array) -> Array:
-            value = self._value(row, values)
+        def fill(end: int, row: Array, values: Array) -> Array:
+            value = materialised(self._value(row, values[: spec.inputs + end - 1]))
             new: Array = jax.lax.dynamic_update_index_in_dim(values, value, spec.inputs + row, 0)
             return new
 
-        values: Array = jax.lax.fori_loop(spec.outputs, self.used, fill, self._slots(x, None))
+        values, rows = self._slots(x, None), len(self.weights)
+        band = max(_LEAST_BAND, math.ceil((rows - spec.outputs) / _MOST_BANDS))
+        for first in range(spec.outputs, rows, band):
+            end = min(first + band, rows)
+            last = jnp.minimum(end, self.used)
+            values = jax.lax.fori_loop(first, last, partial(fill, end), values)
         if spec.outputs == 1:
             return self._value(0, values)[None]
-        outputs: Array = jax.vmap(self._value, (0, None))(jnp.arange(spec.outputs), values)
+        outputs: Array = jax.lax.map(lambda row: self._value(row, values), jnp.arange(spec.outputs))
         return outputs
 
     def step(self, memory: Array, x: Array) -> tuple[Array, Array]:

@@ -12,8 +12,12 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-# A generation is hundreds of small kernels, which XLA's older emitters compile in half the time.
-_CPU_OPTIONS: dict[str, Any] = {"xla_cpu_use_fusion_emitters": False}
+_CPU_OPTIONS: dict[str, Any] = {
+    # A generation is hundreds of small kernels, which the older emitters compile in half the time.
+    "xla_cpu_use_fusion_emitters": False,
+    # This pass would drop the barriers that `materialised` sets.
+    "xla_disable_hlo_passes": "cse_barrier_expander",
+}
 
 
 def _cache_on_disk() -> None:
@@ -33,7 +37,7 @@ def _options() -> dict[str, Any]:
 
     _cache_on_disk()
     try:
-        jax.jit(abs, compiler_options=_CPU_OPTIONS)(0.0)
+        jax.jit(jax.lax.optimization_barrier, compiler_options=_CPU_OPTIONS)(0.0)
     except Exception:
         return {}
     return _CPU_OPTIONS if jax.default_backend() == "cpu" else {}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Self
 
 import jax
@@ -18,6 +19,7 @@ from labkit.neat.substrate import Layout, lay_out
 _ACTIVATIONS = ("tanh",)  # it fits curves better than either sigmoid, and XOR as well
 _CPU_BLOCK_WORDS = 2**19  # fits the cache
 _GPU_BLOCK_WORDS = 2**26  # as large as is safe
+_VECTOR = 16  # genomes. Those beyond a block's last whole vector are worked on one by one.
 
 
 class Setup(NamedTuple):
@@ -59,7 +61,8 @@ class Setup(NamedTuple):
 
     def block_size(self, words: int) -> int:
         """How many genomes a block has, if each takes so many numbers."""
-        return max(1, self.block_words // words)
+        size = max(1, self.block_words // words)
+        return size - size % _VECTOR or size
 
     def words_to_run(self, rows: int, calibration_rows: int) -> int:
         """The numbers that it takes to run one genome with so many rows of nodes."""
@@ -82,12 +85,16 @@ def in_blocks(work: Callable[[Array], TreeT], count: int, size: int) -> TreeT:
     blocks = math.ceil(count / size)
     if blocks == 1:
         return work(jnp.arange(count))
-    if size >= 8:  # even blocks, of whole vectors
-        size = 8 * math.ceil(count / (8 * blocks))
-    indices = jnp.minimum(jnp.arange(math.ceil(count / size) * size), count - 1).reshape(-1, size)
+    size = min(size, _VECTOR * math.ceil(count / (_VECTOR * blocks)))  # even blocks
 
-    def join(array: Array) -> Array:
-        return jnp.moveaxis(array, 0, -2).reshape(*array.shape[1:-1], indices.size)[..., :count]
+    def one_block(block: Array, results: TreeT) -> TreeT:
+        first = jnp.minimum(block * size, count - size)  # the last block may overlap the one before
+        write = partial(jax.lax.dynamic_update_slice_in_dim, start_index=first, axis=-1)
+        written: TreeT = jax.tree.map(write, results, traced(first + jnp.arange(size)))
+        return written
 
-    joined: TreeT = jax.tree.map(join, jax.lax.map(work, indices))
-    return joined
+    traced = jax.jit(work)  # so that it is traced once, for its shapes and for the loop
+    shapes = jax.eval_shape(traced, jnp.arange(size))
+    blank = jax.tree.map(lambda each: jnp.zeros((*each.shape[:-1], count), each.dtype), shapes)
+    results: TreeT = jax.lax.fori_loop(0, blocks, one_block, blank)
+    return results

@@ -7,21 +7,22 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from labkit.neat.genomes.tables import FUNCTIONS, Table, put, rows_in_use
+from labkit.neat.genomes.tables import FUNCTIONS, Table, fold_rows, materialised, put
 
 _LAST = 2**31 - 1  # sorts after every key
+_VECTOR = 8  # numbers that a CPU works on at once
 
 
 def matching_values(own: Table, theirs: Table, attributes: tuple[str, ...]) -> Table:
     """`own`'s attributes, but with `theirs`' values for the genes that both have."""
 
-    def look(row: Array, found: Table) -> Table:
-        same = own["id"] == theirs["id"][row][None]
-        return put(found, same, **{name: theirs[name][row][None] for name in attributes})
+    def look(found: Table, genes: Table) -> Table:
+        for row, gene in enumerate(genes["id"]):
+            offered = {name: genes[name][row][None] for name in attributes}
+            found = put(found, own["id"] == gene[None], **offered)
+        return found
 
-    start = {name: own[name] for name in attributes}
-    found: Table = jax.lax.fori_loop(0, rows_in_use(theirs), look, start)
-    return found
+    return fold_rows(look, {name: own[name] for name in attributes}, theirs)
 
 
 def _keys(ids: Array) -> Array:
@@ -75,15 +76,18 @@ def sum_over_matching(
     table, count = _HashTable.of(few["id"]), few["id"].shape[1]
     places, owners = table.find(few["id"]), jnp.broadcast_to(jnp.arange(count), few["id"].shape)
     given = jnp.stack([few[name].astype(jnp.float32) for name in attributes])
-    values = jnp.full((len(attributes), len(table.keys), count), jnp.nan)  # NaN: it lacks the gene
+    spare = -count % _VECTOR  # columns that fill the last vector
+    shape = len(attributes), len(table.keys), count + spare
+    values = jnp.full(shape, jnp.nan)  # NaN: it lacks the gene
     values = values.at[:, places, owners].set(given).at[:, -1].set(jnp.nan)
 
-    def add_row(row: Array, total: Array) -> Array:
-        places, difference = table.find(many["id"][row]), jnp.zeros(())
-        for name, theirs in zip(attributes, values, strict=True):
-            gap = jnp.abs(_at(theirs, places) - many[name][row, :, None].astype(jnp.float32))
-            difference += jnp.minimum(gap, 1) if name in FUNCTIONS else gap
-        return total + jnp.where(jnp.isnan(difference), 0, term(difference))
+    def add_rows(total: Array, genes: Table) -> Array:
+        for row, places in enumerate(materialised(table.find(genes["id"]))):
+            difference = jnp.zeros(())
+            for name, theirs in zip(attributes, values, strict=True):
+                gap = jnp.abs(_at(theirs, places) - genes[name][row, :, None].astype(jnp.float32))
+                difference += jnp.minimum(gap, 1) if name in FUNCTIONS else gap
+            total += jnp.where(jnp.isnan(difference), 0, term(difference))
+        return total
 
-    total: Array = jax.lax.fori_loop(0, rows_in_use(many), add_row, start)
-    return total
+    return fold_rows(add_rows, jnp.pad(start, ((0, 0), (0, spare))), many)[:, :count]

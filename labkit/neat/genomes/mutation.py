@@ -63,7 +63,7 @@ def delete_node(spec: GenomeSpec, genomes: Genomes, mask: Array, rates: Rates, r
     mask &= rng.bernoulli("drop_node", rates.delete_node, 1)
     hidden = gene_count(nodes) - spec.outputs
     row = spec.outputs + rng.integers("dropped node", hidden, 1)
-    row = materialised(jnp.where(mask & (hidden > 0), row, len(nodes["id"])), rates)
+    row = materialised(jnp.where(mask & (hidden > 0), row, len(nodes["id"])))
     links = put(links, (links["target"] == row) | (links["source"] == spec.inputs + row), id=0)
     nodes = put(nodes, _rows(nodes) >= row, **_shifted(nodes, -1))
     return Genomes(nodes, _renumber(spec, links, lambda r: r - (r > row).astype(r.dtype)))
@@ -79,10 +79,10 @@ def swap_nodes(spec: GenomeSpec, genomes: Genomes, mask: Array, rates: Rates, rn
         return genomes
     nodes, links = genomes
     pairs = gene_count(nodes) - spec.outputs - 1
-    row = materialised(spec.outputs + rng.integers("swapped", pairs, 1), rates)
+    row = materialised(spec.outputs + rng.integers("swapped", pairs, 1))
     leaves_row = (links["id"] != 0) & (links["source"] == spec.inputs + row)
     are_linked = (leaves_row & (links["target"] == row + 1)).any(axis=0, keepdims=True)
-    mask = materialised(mask & (pairs > 0) & ~are_linked, rates)
+    mask = materialised(mask & (pairs > 0) & ~are_linked)
 
     def moved(rows: Array) -> Array:
         return jnp.where(mask & (rows >= row) & (rows <= row + 1), 2 * row + 1 - rows, rows)
@@ -101,7 +101,7 @@ def add_node(spec: GenomeSpec, genomes: Genomes, mask: Array, rates: Rates, rng:
     mask &= rng.bernoulli("split", rates.add_node, 1)
     link, size = _any_link(links, rng, "split link"), gene_count(nodes)
     old = {name: _at(links[name], link) for name in ("id", "source", "target")}
-    old, new = materialised((old, split_id(old["id"])), rates)
+    old, new = materialised((old, split_id(old["id"])))
     mask &= (link >= 0) & ~_has(nodes, new)
     row = size
     if not spec.sweeps:  # anywhere between its ends
@@ -112,7 +112,7 @@ def add_node(spec: GenomeSpec, genomes: Genomes, mask: Array, rates: Rates, rng:
     ends = _id_of(spec, nodes, old["source"]), _at(nodes["id"], old["target"])
     ids = link_id(ends[0], new), link_id(new, ends[1])
     places = jnp.where(mask, _free_row(links), -1), jnp.where(mask, link, -1)
-    row, ids, places = materialised((row, ids, places), rates)
+    row, ids, places = materialised((row, ids, places))
     attributes = {name: NEW_NODE[name] for name in spec.reals} | dict.fromkeys(spec.functions, 0)
     nodes = put(nodes, _rows(nodes) > row, **_shifted(nodes, 1))
     nodes = put(nodes, _rows(nodes) == row, id=new, **attributes)
@@ -150,8 +150,8 @@ def add_link(spec: GenomeSpec, genomes: Genomes, mask: Array, rates: Rates, rng:
     weight = rates.new_weight_stdev * rng.normal("new weight", 1)
     weight = jnp.clip(weight, -rates.max_value, rates.max_value)
     gene = link_id(_id_of(spec, nodes, source), _at(nodes["id"], target))
-    new = materialised({"id": gene, "source": source, "target": target, "weight": weight}, rates)
-    place = materialised(jnp.where(mask & ~_has(links, new["id"]), _free_row(links), -1), rates)
+    new = materialised({"id": gene, "source": source, "target": target, "weight": weight})
+    place = materialised(jnp.where(mask & ~_has(links, new["id"]), _free_row(links), -1))
     return Genomes(nodes, put(links, _rows(links) == place, **new))
 
 

@@ -9,6 +9,7 @@ ids, and a hidden node's of the link that it split. So one change has one id in 
 no shared counter. 0 is an empty row.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
@@ -25,6 +26,7 @@ TreeT = TypeVar("TreeT")
 
 FUNCTIONS = ("activation", "aggregation")  # the columns that hold a place in a list of functions
 NEW_NODE = {"bias": 0.0, "response": 1.0, "scale": 1.0, "shift": 0.0}
+_ROWS_AT_ONCE = 4  # in a turn of `fold_rows`. More compile slowly, and fewer run slowly.
 _HASHED = 2**30  # ids that are hashes have this bit; inputs and outputs count from 1
 
 
@@ -129,9 +131,22 @@ def gene_count(table: Table, dtype: Any = jnp.int32) -> Array:
     return (table["id"] != 0).sum(axis=0, keepdims=True, dtype=dtype)
 
 
-def rows_in_use(table: Table) -> Array:
-    """The rows from there on are empty in every genome. Loops stop at it, and not at the room."""
-    return jnp.where(table["id"] != 0, jnp.arange(1, len(table["id"]) + 1)[:, None], 0).max()
+def fold_rows(step: Callable[[TreeT, Table], TreeT], start: TreeT, table: Table) -> TreeT:
+    """`result = step(result, genes)`, where `genes` are a few rows of `table` at a time, in order.
+
+    It stops at the last row that any genome uses, so its work does not grow with the room.
+    """
+    room = len(table["id"])
+    size = min(_ROWS_AT_ONCE, room)
+
+    def one_turn(turn: Array, result: TreeT) -> TreeT:
+        first = jnp.minimum(turn * size, room - size)  # the last turn may overlap the one before
+        genes = {name: jax.lax.dynamic_slice_in_dim(table[name], first, size) for name in table}
+        is_repeated = first + jnp.arange(size)[:, None] < turn * size
+        return materialised(step(result, materialised(put(genes, is_repeated, id=0))))
+
+    used = jnp.where(table["id"] != 0, jnp.arange(1, room + 1)[:, None], 0).max()
+    return materialised(jax.lax.fori_loop(0, (used + size - 1) // size, one_turn, start))
 
 
 def take(tree: TreeT, indices: Any) -> TreeT:
@@ -145,13 +160,14 @@ def put(table: Table, where: Array, **values: Array | float) -> Table:
     return table | {name: jnp.where(where, values[name], table[name]) for name in values}
 
 
-def materialised(tree: TreeT, rates: Any) -> TreeT:
+def materialised(tree: TreeT) -> TreeT:
     """`tree`, computed once. XLA would otherwise work a child's number out again for each row.
 
-    It drops optimisation barriers on a CPU, but cannot see through a branch that is always taken.
+    It is stored with one more axis, so that XLA never writes a result over the array that it is
+    computed from. On a CPU such a kernel is not vectorised, and takes up to ten times as long.
     """
-    always = rates.max_value > 0
-    same: TreeT = jax.lax.cond(always, lambda: tree, lambda: jax.tree.map(jnp.zeros_like, tree))
+    stored = jax.lax.optimization_barrier(jax.tree.map(lambda array: array[None], tree))
+    same: TreeT = jax.tree.map(lambda array: array[0], stored)
     return same
 
 

@@ -1,9 +1,10 @@
 """A Gymnasium environment as a problem. It is stepped in Python, and the networks in JAX."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
@@ -19,15 +20,18 @@ from labkit.core.errors import (
 from labkit.core.files import Saved
 from labkit.core.memory import Array
 from labkit.core.processes import interrupts
-from labkit.core.processes.workers import Work
+from labkit.core.processes.workers import Work, Workers, check_workers
 from labkit.neat.engine.candidates import Candidates
 from labkit.neat.engine.nets import Nets
 from labkit.neat.network import Network
 from labkit.neat.problems.episodes import Actions, Control, Timestep
+from labkit.neat.problems.parallel import NoteInputs, Parallel
 from labkit.neat.problems.tables import default_names
 
 _PARALLEL = 64  # environments that are stepped side by side
 _step = jax.jit(Nets.step)
+
+_Batch: TypeAlias = tuple[Nets, list[int]]  # a network for each lane, and a seed for those in use
 
 
 def _gymnasium() -> Any:
@@ -41,11 +45,20 @@ def _environment_code() -> Iterator[None]:
         yield
 
 
-class Gym(Control, saved_as="gym"):
+def _batches(candidates: Candidates, games: list[tuple[int, int]]) -> Iterator[_Batch]:
+    """The games, each a (genome, seed), in batches that one compilation serves."""
+    for first in range(0, len(games), _PARALLEL):
+        genomes, seeds = zip(*games[first : first + _PARALLEL], strict=True)
+        lanes = [genomes[lane % len(genomes)] for lane in range(_PARALLEL)]
+        yield candidates.nets(lanes), list(seeds)
+
+
+class Gym(Parallel, Control, saved_as="gym"):
     """A Gymnasium environment: its name, or a function that makes one. Either gets `arguments`.
 
     The fitness is the mean return of `episodes`, which start from the same seeds for every genome,
     and last at most `max_steps`. A would-be champion is scored again on `fresh_episodes` more.
+    `workers` is a number of processes, or an Executor. Each takes 64 episodes at a time.
     """
 
     can_rescore = True
@@ -57,6 +70,7 @@ class Gym(Control, saved_as="gym"):
         episodes: int = 3,
         max_steps: int = 1000,
         fresh_episodes: int = 20,
+        workers: Workers = 1,
         **arguments: Any,
     ) -> None:
         is_instance = hasattr(environment, "np_random") and not isinstance(environment, type)
@@ -68,6 +82,7 @@ class Gym(Control, saved_as="gym"):
         counts = {"episodes": episodes, "max_steps": max_steps, "fresh_episodes": fresh_episodes}
         self._counts = {name: whole_number(name, count, 1) for name, count in counts.items()}
         self._environment, self._arguments = environment, arguments
+        self._workers = check_workers(workers)
         with self._made() as one:
             self._space, self.actions = one.observation_space, Actions.of(one.action_space)
             self._action_type = one.action_space.dtype
@@ -131,27 +146,39 @@ class Gym(Control, saved_as="gym"):
 
     def _returns(self, candidates: Candidates, seed: int, episodes: int) -> Work[Array]:
         games = [*product(range(len(candidates)), range(seed, seed + episodes))]
-        totals: list[float] = []
-        with ExitStack() as stack:
-            environments = [stack.enter_context(self._made()) for _ in games[:_PARALLEL]]
-            for first in range(0, len(games), _PARALLEL):
-                batch = games[first : first + _PARALLEL]
-                totals += yield from self._play(candidates, batch, environments)
+        name = self._environment
+        registered = _gymnasium().registry.get(name) if isinstance(name, str) else None
+        play = partial(self._play_batches, registered)
+        totals = yield from self._spread(play, _batches(candidates, games), 1, candidates)
         means: Array = np.reshape(totals, (-1, episodes)).mean(axis=1)
         return means
 
-    def _play(
-        self, candidates: Candidates, games: list[tuple[int, int]], environments: list[Any]
+    def _play_batches(
+        self, registered: Any, batches: Iterable[_Batch], note: NoteInputs | None
     ) -> Work[list[float]]:
-        """The return of each (genome, seed). An episode that has ended is not stepped again."""
-        nets = candidates.nets([games[lane % len(games)][0] for lane in range(_PARALLEL)])
+        if registered:  # a worker does not know of a name that a notebook has registered
+            _gymnasium().registry[registered.id] = registered
+        totals: list[float] = []
+        environments: list[Any] = []
+        with ExitStack() as stack:
+            for nets, seeds in batches:
+                while len(environments) < len(seeds):
+                    environments.append(stack.enter_context(self._made()))
+                totals += yield from self._play(jax.device_put(nets), seeds, environments, note)
+        return totals
+
+    def _play(
+        self, nets: Nets, seeds: list[int], environments: list[Any], note: NoteInputs | None
+    ) -> Work[list[float]]:
+        """The return of each episode. One that has ended is not stepped again."""
         seen, memory = np.zeros((_PARALLEL, len(self.input_names)), np.float32), nets.blank(1)
-        totals, running = [0.0] * len(games), list(range(len(games)))
+        totals, running = [0.0] * len(seeds), list(range(len(seeds)))
         with _environment_code():
             for lane in running:
-                seen[lane] = self.observe(self._start(environments[lane], games[lane][1]))
+                seen[lane] = self.observe(self._start(environments[lane], seeds[lane]))
         for _ in range(self._counts["max_steps"]):
-            candidates.note_inputs(seen[running])
+            if note:
+                note(seen[running])
             memory, answers = _step(nets, memory, seen.T[:, None].copy())
             outputs, lanes, running = np.asarray(answers)[:, 0].T, running, []
             with _environment_code():

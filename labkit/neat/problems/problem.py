@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
@@ -12,8 +14,9 @@ from jax import Array
 from labkit.core.errors import InputError, blaming, brief, checks_keywords, whole_number
 from labkit.core.files import Saved
 from labkit.core.processes import interrupts
-from labkit.core.processes.workers import Work
+from labkit.core.processes.workers import Work, Workers, check_workers
 from labkit.neat.engine.nets import Nets
+from labkit.neat.problems.parallel import NoteInputs, Parallel
 from labkit.neat.problems.tables import as_numbers, default_names
 
 if TYPE_CHECKING:
@@ -108,10 +111,11 @@ def checked_names(inputs: Any, outputs: Any) -> tuple[list[str], list[str]]:
     return ins, outs
 
 
-class Fitness(Problem, saved_as="fitness"):
+class Fitness(Parallel, Problem, saved_as="fitness"):
     """A problem scored in plain Python: by `function(network)`, or through `ask` and `tell`.
 
-    `inputs` and `outputs` are counts or lists of names. A higher fitness is better.
+    `inputs` and `outputs` are counts or lists of names. A higher fitness is better. `workers` is a
+    number of processes, or an Executor, to call copies of the function in.
     """
 
     @checks_keywords
@@ -120,11 +124,21 @@ class Fitness(Problem, saved_as="fitness"):
         inputs: int | Sequence[str],
         outputs: int | Sequence[str],
         function: Callable[[Network], float] | None = None,
+        *,
+        workers: Workers = 1,
     ) -> None:
         if function is not None and not callable(function):
             raise InputError(f"function must take a network, and not be {brief(function)}.")
+        if function is not None and _needed_arguments(function) > 1:
+            raise InputError(
+                "The fitness function takes one network, and returns its fitness. In place of "
+                "neat-python's eval_genomes(genomes, config), give the body of its loop."
+            )
         self.input_names, self.output_names = checked_names(inputs, outputs)
         self._function, self.can_score = function, function is not None
+        self._workers = check_workers(workers)
+        if function is None and self._workers != 1:
+            raise InputError("workers= needs a function to call. With ask(), the loop is yours.")
 
     def score(self, candidates: Candidates, seed: int) -> Work[Any]:
         """Call the function on each network."""
@@ -132,20 +146,36 @@ class Fitness(Problem, saved_as="fitness"):
             raise InputError(
                 "This problem has no function. ask() for the networks, and tell() their fitness."
             )
+        networks = map(candidates.network, range(len(candidates)))
+        size = math.ceil(len(candidates) / self._shard_count())
+        return np.array((yield from self._spread(self._call, networks, size, candidates)))
+
+    def _call(self, networks: Iterable[Network], note: NoteInputs | None) -> Work[list[float]]:
+        assert self._function is not None
         found = []
-        for index in range(len(candidates)):
+        for network in networks:
+            network.on_input = note
             with blaming("The fitness function"), interrupts.allowed():
-                given = self._function(candidates.network(index))
-            number = as_numbers("The fitness", given, float)
-            if given is None or number.size != 1:
-                raise InputError(
-                    f"The fitness function gave {brief(given)}. It must give one number."
-                )
-            found.append(number.item())
+                given = self._function(network)
+            found.append(given if isinstance(given, float) else _one_number(given))
             yield
-        return np.array(found)
+        return found
 
     def dump(self, saved: Saved) -> dict[str, Any] | None:
         """The names, unless there is a function."""
         names = {"inputs": list(self.input_names), "outputs": list(self.output_names)}
         return None if self._function else names
+
+
+def _needed_arguments(function: Callable[..., Any]) -> int:
+    """Of a plain function. Other callables may have no signature, and count as taking one."""
+    if not inspect.isfunction(function):
+        return 1
+    return function.__code__.co_argcount - len(function.__defaults__ or ())
+
+
+def _one_number(given: Any) -> float:
+    number = as_numbers("The fitness", given, float)
+    if given is None or number.size != 1:
+        raise InputError(f"The fitness function gave {brief(given)}. It must give one number.")
+    return float(number.item())

@@ -29,7 +29,7 @@ _MEASURES = {
     "tau": ("Kendall's tau", "1"),
     "confusion": ("right less wrong instruction", "1"),
     "brier": ("Brier score of success", "0"),
-    "precision": ("successes, of those rated 90%+", "1"),
+    "precision": ("precision of 90% or more", "1"),
     "early": ("success claimed early by", "0"),
 }
 _WORST = 8
@@ -37,16 +37,17 @@ _MOST_FAULTS = 3  # that the sentence names
 _RECENT = 20  # updates, whose mean error the sentence gives
 
 
-def _measures(evaluation: Evaluation | None, title: str) -> Frame:
-    def cell(value: float) -> Frame:
-        return {"text": "" if math.isnan(value) else f"{value:z.2f}".replace("-", "−")}
+def _text(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:z.2f}".replace("-", "−")
 
-    pairs = zip(evaluation.metrics, evaluation.ramp, strict=True) if evaluation else ()
+
+def _measures(evaluation: Evaluation | None, title: str) -> Frame:
+    pairs = [(evaluation.metrics[n], evaluation.ramp[n]) for n in _MEASURES] if evaluation else []
     return {
         "title": title,
         "head": [{"text": name} for name in ("measure", "model", "ramp", "ideal")],
         "rows": [
-            [{"text": words}, cell(own), cell(ramp), {"text": ideal}]
+            [{"text": text} for text in (words, _text(own), _text(ramp), ideal)]
             for (words, ideal), (own, ramp) in zip(_MEASURES.values(), pairs, strict=False)
         ],
         "note": "The ramp just counts from 0 to 1, and never looks at the video.",
@@ -98,6 +99,7 @@ class TrainerScene(Dashboard):
         if self._judged:
             judged, evaluation = self._judged
             table = _measures(evaluation, f"Held-out episodes, after update {judged:,}")
+            table["note"] = f"{table['note']} {evaluation.caveat}".strip()
             if judged != step:
                 table["title"] += f" (not {step:,})"
                 table["note"] += " Only the latest model is kept."
@@ -140,9 +142,9 @@ def _diagram(reliability: Reliability) -> Frame:
     bins = reliability.bins
     x, y = [round(100 * each.chance, 1) for each in bins], [each.succeeded for each in bins]
     counts = ", ".join(f"{each.episodes:,}" for each in bins)
-    own = {"name": f"bins of {counts}", "colour": "player0", "x": x, "y": y}
+    own = {"name": f"{counts} episodes", "colour": "player0", "x": x, "y": y}
     dots = [own | {"name": "", "x": [at], "y": [share]} for at, share in zip(x, y, strict=True)]
-    return plot | {"title": "Reliability: the share that succeeded", "lines": [ideal, own, *dots]}
+    return plot | {"title": "Reliability: share succeeding", "lines": [ideal, own, *dots]}
 
 
 def _timing(reliability: Reliability) -> Frame:
@@ -151,7 +153,8 @@ def _timing(reliability: Reliability) -> Frame:
     for name, colour, succeeded in (("successes", "player0", True), ("failures", "truth", False)):
         if succeeded in reliability.outcomes:
             y = reliability.mean_chance(x / 100, succeeded=succeeded).round(3)
-            lines.append({"name": name, "colour": colour, "x": x.tolist(), "y": y.tolist()})
+            line = {"name": name, "colour": colour, "dashed": not succeeded}
+            lines.append(line | {"x": x.tolist(), "y": y.tolist()})
     return {
         "title": "Mean chance that it is done",
         "axis": "share of the episode played, %",
@@ -221,7 +224,9 @@ class EvaluationScene(Still, Dashboard):
         if math.isnan(found.forward):
             words = "No episode is successful, so most of these tests cannot be made."
         else:
-            words = f"Played forwards, its correlation with true progress is {found.forward:z.2f}."
+            words = (
+                f"Played forwards, its correlation with true progress is {_text(found.forward)}."
+            )
         if faults:
             words += f" It {', and it '.join(faults[:_MOST_FAULTS])}."
         if more := faults[_MOST_FAULTS:]:

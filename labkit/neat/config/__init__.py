@@ -1,0 +1,1 @@
+"""neat-python's config files: how they are read, and what they come to in labkit."""
