@@ -40,6 +40,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.diagnosis
 	$(BIN)/python -m benchmarks.selfplay_speed
 	$(BIN)/python -m benchmarks.neat_speed
+	$(BIN)/python -m benchmarks.neat_python_users
 	$(BIN)/python -m benchmarks.neat_quality
 	$(BIN)/python -m benchmarks.lean_speed
 	$(BIN)/python -m benchmarks.proving --exclude grind

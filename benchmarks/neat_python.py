@@ -12,21 +12,22 @@ import neat
 
 from labkit.neat import FunctionFit
 
-_PARITY = FunctionFit.parity(3)
-_CASES = [*zip(_PARITY.x.tolist(), _PARITY.y[:, 0].tolist(), strict=True)]
+USUAL_CONFIG = Path(__file__).parents[1] / "tests/neat/xor.config"
 _NUMBER = {"init_mean": 0, "init_stdev": 1, "max_value": 30, "min_value": -30, "mutate_power": 0.5}
 _VARIED = _NUMBER | {"mutate_rate": 0.5, "replace_rate": 0.02}
 _FIXED = _NUMBER | {"init_mean": 1, "init_stdev": 0, "mutate_rate": 0, "replace_rate": 0}
 
 
-def parity(network: Any) -> float:
-    return -sum((network.activate(x)[0] - y) ** 2 for x, y in _CASES) / len(_CASES)
+def fitting(problem: FunctionFit) -> Callable[[Any], float]:
+    """Minus the mean squared error on a problem's rows."""
+    cases = [*zip(problem.x.tolist(), problem.y[:, 0].tolist(), strict=True)]
+    return lambda network: -sum((network.activate(x)[0] - y) ** 2 for x, y in cases) / len(cases)
 
 
-def cart_pole(network: Any) -> float:
+def cart_pole(network: Any, limit: int = 500) -> int:
     """One episode, with the physics inline: Gymnasium's own step would take longer than the net."""
     position, velocity, angle, spin = (random.uniform(-0.05, 0.05) for _ in range(4))
-    for step in range(1, 501):
+    for step in range(1, limit + 1):
         force = 10.0 if network.activate((position, velocity, angle, spin))[0] > 0.5 else -10.0
         sin, cos = math.sin(angle), math.cos(angle)
         push = (force + 0.05 * spin * spin * sin) / 1.1
@@ -38,7 +39,16 @@ def cart_pole(network: Any) -> float:
         angle, spin = angle + 0.02 * spin, spin + 0.02 * turning
         if abs(position) > 2.4 or abs(angle) > 0.20944:
             return step
-    return 500
+    return limit
+
+
+def cart_pole_for(steps: int, network: Any) -> float:
+    """Play exactly so many steps, starting again after each fall. The mean length of an episode."""
+    episodes, left = 0, steps
+    while left:
+        left -= cart_pole(network, left)
+        episodes += 1
+    return steps / episodes
 
 
 def _config(inputs: int, population: int) -> Any:
@@ -77,23 +87,23 @@ def _config(inputs: int, population: int) -> Any:
     ]
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "config").write_text("\n".join(lines))
-        kinds = (
-            neat.DefaultGenome,
-            neat.DefaultReproduction,
-            neat.DefaultSpeciesSet,
-            neat.DefaultStagnation,
-        )
-        return neat.Config(*kinds, str(path))
+        return read_config(path)
+
+
+def read_config(path: Path) -> Any:
+    kinds = neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
+    return neat.Config(neat.DefaultGenome, *kinds, str(path))
 
 
 class Peer:
     """Its time grows with the species, so its threshold is steered to keep them under ten."""
 
-    def __init__(self, score: Callable[[Any], float], inputs: int, population: int) -> None:
-        random.seed(0)
-        self._score, self._config = score, _config(inputs, population)
+    def __init__(
+        self, score: Callable[[Any], float], inputs: int, population: int, seed: int = 0
+    ) -> None:
+        random.seed(seed)
+        self.score, self._config = score, _config(inputs, population)
         self._population = neat.Population(self._config)
-        self.mean_fitness = 0.0
 
     def set_rates(
         self, add_node: float, delete_node: float, add_link: float, delete_link: float
@@ -104,8 +114,7 @@ class Peer:
 
     def _evaluate(self, genomes: list[tuple[int, Any]], config: Any) -> None:
         for _, genome in genomes:
-            genome.fitness = self._score(neat.nn.FeedForwardNetwork.create(genome, config))
-        self.mean_fitness = statistics.fmean(genome.fitness for _, genome in genomes)
+            genome.fitness = self.score(neat.nn.FeedForwardNetwork.create(genome, config))
 
     def step(self, *, selecting: bool = True) -> None:
         """One generation. While genomes are being grown there is no selection, only drift."""
@@ -125,10 +134,6 @@ class Peer:
     @property
     def species(self) -> int:
         return len(self._population.species.species)
-
-    @property
-    def population(self) -> int:
-        return len(self._population.population)
 
     @property
     def size(self) -> tuple[float, float]:

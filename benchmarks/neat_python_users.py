@@ -10,16 +10,15 @@ import statistics
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import neat
 
+from benchmarks.neat_python import USUAL_CONFIG, read_config
 from benchmarks.timing import describe_machine, one_core, race, seconds, table
 from labkit.neat import NEAT, Fitness, Network
 from labkit.neat.config.translation import ACTIVATIONS, AGGREGATIONS
 
-CONFIG = Path(__file__).parents[1] / "tests/neat/xor.config"
 XOR = [((0.0, 0.0), 0.0), ((0.0, 1.0), 1.0), ((1.0, 0.0), 1.0), ((1.0, 1.0), 0.0)]
 _THEIR_NAMES = {ours: theirs for theirs, ours in (ACTIVATIONS | AGGREGATIONS).items()}
 _GENERATIONS, _SEEDS = 100, 5
@@ -41,11 +40,6 @@ _NETWORKS: dict[str, tuple[int, int, dict[str, Any]]] = {
     "24 inputs, 8 hidden": (24, 4, {"hidden_layers": (8,)}),
     "recurrent": (4, 2, {"recurrent": True, "sweeps": 1}),
 }
-
-
-def peer_config(path: Path = CONFIG) -> Any:
-    kinds = neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
-    return neat.Config(neat.DefaultGenome, *kinds, str(path))
 
 
 def as_peer(network: Network, config: Any) -> Any:
@@ -88,7 +82,7 @@ def _network_rows(name: str) -> list[str]:
     problem = Fitness(inputs, outputs, lambda network: len(network.links) + chance.random())
     settings = {"activations": "sigmoid_5x", "output": "sigmoid_5x", "add_node": 0.05} | settings
     run = NEAT(problem, **settings).run(generations, progress=False)
-    config, ours = peer_config(), run.ask()
+    config, ours = read_config(USUAL_CONFIG), run.ask()
     genomes = [as_peer(network, config) for network in ours]
     kind = neat.nn.RecurrentNetwork if run.settings.recurrent else neat.nn.FeedForwardNetwork
 
@@ -106,7 +100,7 @@ def _network_rows(name: str) -> list[str]:
 
 
 def _peer_run(seed: int) -> None:
-    config = peer_config()
+    config = read_config(USUAL_CONFIG)
     config.no_fitness_termination = True
 
     def eval_genomes(genomes: list[tuple[int, Any]], config: Any) -> None:
@@ -117,11 +111,11 @@ def _peer_run(seed: int) -> None:
 
 
 def _function_run(seed: int) -> None:
-    NEAT.from_config(CONFIG, xor, seed=seed, target=None).run(_GENERATIONS, progress=False)
+    NEAT.from_config(USUAL_CONFIG, xor, seed=seed, target=None).run(_GENERATIONS, progress=False)
 
 
 def _told_run(seed: int) -> None:
-    run = NEAT.from_config(CONFIG, seed=seed, target=None)
+    run = NEAT.from_config(USUAL_CONFIG, seed=seed, target=None)
     for _ in range(_GENERATIONS):
         run.tell([xor(network) for network in run.ask()])
 

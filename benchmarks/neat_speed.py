@@ -1,21 +1,38 @@
-"""A NEAT generation beside neat-python's; compiling; and time and memory against the population."""
+"""NEAT beside neat-python: whole runs and time to solve. Also compiling, and large populations."""
 
 import argparse
+import dataclasses
+import math
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
-from benchmarks.neat_python import Peer, cart_pole, parity
-from benchmarks.timing import describe_machine, one_core, race, table
+import neat
+import numpy as np
+
+from benchmarks.neat_python import (
+    USUAL_CONFIG,
+    Peer,
+    cart_pole,
+    cart_pole_for,
+    fitting,
+    read_config,
+)
+from benchmarks.timing import describe_machine, one_core, seconds, table
+from labkit.core.memory import Array
 from labkit.neat import NEAT, CartPole, FunctionFit
 
 USUAL = {"add_node": 0.1, "delete_node": 0.02, "add_link": 0.8, "delete_link": 0.05}
-WARM_UP = 5  # generations before small genomes are timed
+FIRST, LAST = 10, 40  # the generations that are timed, beside the whole run
 LARGE = 25, 58  # hidden nodes and links, which with inputs and outputs make about 30 and 60
-PROBLEMS = {"parity": (FunctionFit.parity(3), parity), "CartPole": (CartPole(), cart_pole)}
+PROBLEMS = {"XOR": FunctionFit.xor(), "parity": FunctionFit.parity(3), "CartPole": CartPole()}
+PATIENCE, SEEDS = 300, 11  # in the time to solve
 
 
 def _growth(hidden: float, links: float) -> dict[str, float]:
@@ -28,24 +45,24 @@ def _growth(hidden: float, links: float) -> dict[str, float]:
     }
 
 
-def ours(name: str, population: int, *, large: bool) -> NEAT:
-    neat = NEAT(PROBLEMS[name][0], population=population, **USUAL).run(WARM_UP, progress=False)
+def ours(name: str, population: int, seed: int, *, large: bool) -> NEAT:
+    run = NEAT(PROBLEMS[name], population=population, seed=seed, **USUAL)
     while large:
-        record = neat.record(neat.steps)
+        record = run.run(2, progress=False).record(run.steps)
         if record.hidden_nodes >= LARGE[0] and record.links >= LARGE[1]:
-            return neat.fork(**USUAL, elites=2, survival_threshold=0.2)
-        rates = _growth(record.hidden_nodes, record.links)
-        neat = neat.fork(**rates, elites=0, survival_threshold=1).run(2, progress=False)
-    return neat
+            return run.fork(**USUAL, elites=2, survival_threshold=0.2)
+        run = run.fork(**_growth(record.hidden_nodes, record.links), elites=0, survival_threshold=1)
+    return run
 
 
-def theirs(name: str, population: int, *, large: bool) -> Peer:
+def _score(name: str) -> Callable[[Any], float]:
+    problem = PROBLEMS[name]
+    return fitting(problem) if isinstance(problem, FunctionFit) else cart_pole
+
+
+def theirs(name: str, population: int, seed: int, *, large: bool) -> Peer:
     """Its large genomes are grown in a small population, which then multiplies."""
-    problem, score = PROBLEMS[name]
-    peer = Peer(score, len(problem.input_names), 60 if large else population)
-    peer.set_rates(**USUAL)
-    for _ in range(WARM_UP):
-        peer.step()
+    peer = Peer(_score(name), len(PROBLEMS[name].input_names), 60 if large else population, seed)
     while large and (peer.size[0] < LARGE[0] or peer.size[1] < LARGE[1]):
         peer.set_rates(**_growth(*peer.size))
         peer.step(selecting=False)
@@ -54,27 +71,104 @@ def theirs(name: str, population: int, *, large: bool) -> Peer:
     return peer
 
 
-def compare(name: str, population: int, *, large: bool) -> list[Any]:
-    neat, peer = ours(name, population, large=large), theirs(name, population, large=large)
-    neat.step()
-    repeats = 5 if population < 10_000 and not large else 3
-    own, other = race([lambda _: neat.run(1, progress=False), lambda _: peer.step()], repeats)
-    record, (hidden, links) = neat.record(neat.steps), peer.size
-    sides = [
-        (hidden, links, peer.species, peer.mean_fitness),
-        (record.hidden_nodes, record.links, len(record.species_sizes), record.mean_fitness),
-    ]
-    about = [
-        f"{h:.1f} / {n:.1f} / {s}" + f" / {f:.0f}" * (name == "CartPole") for h, n, s, f in sides
-    ]
+def side_by_side(run: NEAT, peer: Peer, generations: int) -> Array:
+    """(generations, 2): neat-python's seconds and labkit's. They take turns, five at a time.
+
+    On CartPole each of the peer's genomes plays as many steps as labkit's did on average.
+    """
+    run.fork().run(generations, progress=False)  # compiles every size of genome that is to come
+    times, start = np.zeros((generations, 2)), run.steps
+    for first in range(0, generations, 5):
+        turn = range(first, min(first + 5, generations))
+        for each in turn:
+            times[each, 1] = seconds(partial(run.run, 1, progress=False))
+        for each in turn:
+            if isinstance(run.problem, CartPole):
+                steps = round(run.record(start + each + 1).mean_fitness)
+                peer.score = partial(cart_pole_for, steps)
+            times[each, 0] = seconds(peer.step)
+    return times
+
+
+def compare(name: str, population: int, seeds: int, *, large: bool = False) -> list[str]:
+    """Large genomes are timed for 5 generations, and others over a whole run."""
+    times, sizes = [], []
+    for seed in range(seeds):
+        run, peer = (side(name, population, seed, large=large) for side in (ours, theirs))
+        times.append(side_by_side(run, peer, 5 if large else LAST))
+        last = run.record(run.steps)
+        sizes.append([peer.size, (last.hidden_nodes, last.links)])
+    late = np.array(times)[:, 0 if large else FIRST - 1 :].mean(axis=1)  # (seeds, 2)
+    (other, own), ratios = late.mean(axis=0), late[:, 0] / late[:, 1]
+    spread = f" ({ratios.min():.0f} to {ratios.max():.0f})" if seeds > 1 else ""
+    whole = np.divide(*np.sum(times, axis=(0, 1)))
     return [
-        name,
+        name + (", large genomes" if large else ""),
         f"{population:,}",
-        *about,
+        *(f"{hidden:.1f} / {links:.1f}" for hidden, links in np.mean(sizes, axis=0)),
         f"{1e3 * other:,.0f}",
         f"{1e3 * own:,.1f}",
-        f"{other / own:.0f}×",
+        f"{other / own:.0f}×{spread}",
+        "" if large else f"{whole:.0f}×",
     ]
+
+
+def _is_solved(name: str, network: Any) -> bool:
+    """Every row is right, or the pole stays up in five episodes out of five."""
+    problem = PROBLEMS[name]
+    if isinstance(problem, FunctionFit):
+        rows = zip(problem.x.tolist(), problem.y[:, 0].tolist(), strict=True)
+        return all(abs(network.activate(x)[0] - y) < 0.5 for x, y in rows)
+    return all(cart_pole(network) == 500 for _ in range(5))
+
+
+def _our_bests(name: str, seed: int) -> Iterator[Any]:
+    """Each generation's best network. `cart_pole` pushes right above 0.5, and labkit above 0."""
+    run = NEAT(PROBLEMS[name], seed=seed)
+    while True:
+        best = next(iter(run.run(1, progress=False).species().values()))
+        yield dataclasses.replace(best, output_function="sigmoid")
+
+
+def _their_bests(name: str, seed: int) -> Iterator[Any]:
+    """With the config of its own XOR example, which suits it better than labkit's rates."""
+    config, score, scored = read_config(USUAL_CONFIG), _score(name), []
+    config.no_fitness_termination = True
+    config.genome_config.input_keys = [-1 - n for n in range(len(PROBLEMS[name].input_names))]
+
+    def evaluate(genomes: list[tuple[int, Any]], _: Any) -> None:
+        scored.clear()
+        for _, genome in genomes:
+            network = neat.nn.FeedForwardNetwork.create(genome, config)
+            genome.fitness = score(network)
+            scored.append((genome.fitness, network))
+
+    population = neat.Population(config, seed=seed)
+    while True:
+        population.run(evaluate, 1)
+        yield max(scored, key=itemgetter(0))[1]
+
+
+def _solve(name: str, bests: Iterator[Any]) -> tuple[float, float]:
+    """Generations and seconds, or infinity for each. The test itself is not timed."""
+    spent = 0.0
+    for generation in range(1, PATIENCE + 1):
+        start = time.perf_counter()
+        best = next(bests)
+        spent += time.perf_counter() - start
+        if _is_solved(name, best):
+            return generation, spent
+    return math.inf, math.inf
+
+
+def time_to_solve(name: str) -> list[str]:
+    found = []
+    for seed in range(SEEDS):
+        _solve(name, _our_bests(name, seed))  # compiles
+        found.append([_solve(name, bests(name, seed)) for bests in (_their_bests, _our_bests)])
+    solved, medians = np.isfinite(found)[..., 0].sum(axis=0), np.median(found, axis=0)
+    cells = [f"{n} / {g:.0f} / {s:.3f}" for n, (g, s) in zip(solved, medians, strict=True)]
+    return [name, *cells, f"{medians[0, 1] / medians[1, 1]:.0f}×"]
 
 
 _FRESH = """
@@ -108,46 +202,35 @@ def fresh(cache: str, name: str, population: int) -> list[float]:
 
 def growth(cache: str) -> Iterator[list[Any]]:
     for population in (1_000, 10_000, 100_000):
-        _, seconds, megabytes = fresh(cache, "parity", population)
+        _, taken, megabytes = fresh(cache, "parity", population)
         yield [
             f"{population:,}",
-            f"{1e3 * seconds:.1f}",
-            f"{1e6 * seconds / population:.1f}",
+            f"{1e3 * taken:.1f}",
+            f"{1e6 * taken / population:.1f}",
             f"{megabytes:,.0f}",
         ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["compiling", "small", "large", "growth"])
-    parts = parser.parse_args().parts
+    everything = ["compiling", "runs", "large", "solving", "growth"]
+    parser.add_argument("parts", nargs="*", default=everything)
+    parts, names = parser.parse_args().parts, ("parity", "CartPole")
     describe_machine("jax", "neat-python")
     with tempfile.TemporaryDirectory() as cache:
         if "compiling" in parts:
-            firsts = (
-                [name, *(f"{fresh(cache, name, 1_000)[0]:.1f}" for _ in range(2))]
-                for name in PROBLEMS
-            )
-            table(["first generation, s", "cold cache", "warm cache"], firsts)
+            rows = ([n, *(f"{fresh(cache, n, 1_000)[0]:.1f}" for _ in range(2))] for n in names)
+            table(["first generation, s", "cold cache", "warm cache"], rows)
         one_core()
-        header = [
-            "problem",
-            "population",
-            "neat-python's genomes",
-            "labkit's",
-            "neat-python, ms",
-            "labkit, ms",
-            "ratio",
-        ]
-        for size in (each for each in ("small", "large") if each in parts):
-            table(
-                header,
-                (
-                    compare(name, count, large=size == "large")
-                    for name in PROBLEMS
-                    for count in (1_000, 10_000)
-                ),
-            )
+        header = ["problem", "population", "neat-python's genomes", "labkit's"]
+        header += ["neat-python, ms", "labkit, ms", "ratio", "whole run"]
+        if "runs" in parts:
+            table(header, (compare(name, count, 3) for name in names for count in (150, 1_000)))
+        if "large" in parts:
+            table(header, (compare(name, 1_000, 1, large=True) for name in names))
+        if "solving" in parts:
+            header = ["solved / generations / s", "neat-python", "labkit", "ratio"]
+            table(header, map(time_to_solve, PROBLEMS))
         if "growth" in parts:
             table(["population", "ms a generation", "µs a genome", "peak MB"], growth(cache))
 

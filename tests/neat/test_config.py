@@ -157,7 +157,7 @@ def test_it_knows_every_key_of_neat_pythons_and_reads_the_same_values():
     theirs |= {key.name: getattr(config, key.name) for key in config._Config__params}
     assert set(theirs) <= set(KEYS)
     for key, value in read_file(CONFIG).values.items():
-        own = {"initial_connection": "full"}.get(key, value)
+        own = {"initial_connection": "full", "enabled_default": "True"}.get(key, value)
         assert theirs[key] == (list(own) if isinstance(own, tuple) else own), key
 
 

@@ -15,8 +15,9 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 _CPU_OPTIONS: dict[str, Any] = {
     # A generation is hundreds of small kernels, which the older emitters compile in half the time.
     "xla_cpu_use_fusion_emitters": False,
-    # This pass would drop the barriers that `materialised` sets.
-    "xla_disable_hlo_passes": "cse_barrier_expander",
+    # The first pass would drop the barriers that `materialised` sets. The second makes one kernel
+    # of a small loop, which cannot have a barrier in it.
+    "xla_disable_hlo_passes": "cse_barrier_expander,small-while-loop-hoisting",
 }
 
 
@@ -32,12 +33,15 @@ def _cache_on_disk() -> None:
 
 @cache
 def _options() -> dict[str, Any]:
-    """Those that this release of JAX knows."""
+    """None, unless this release of JAX knows them all and compiles a barrier under them."""
     import jax
+
+    def small_loop(turns: Any) -> Any:
+        return jax.lax.fori_loop(0, turns, lambda _, x: jax.lax.optimization_barrier(x + 1), 0.0)
 
     _cache_on_disk()
     try:
-        jax.jit(jax.lax.optimization_barrier, compiler_options=_CPU_OPTIONS)(0.0)
+        jax.jit(small_loop, compiler_options=_CPU_OPTIONS)(2)
     except Exception:
         return {}
     return _CPU_OPTIONS if jax.default_backend() == "cpu" else {}
