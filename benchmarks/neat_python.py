@@ -51,7 +51,7 @@ def cart_pole_for(steps: int, network: Any) -> float:
     return steps / episodes
 
 
-def _config(inputs: int, population: int) -> Any:
+def config_like_ours(inputs: int, population: int) -> Any:
     genome = {
         "num_inputs": inputs, "num_outputs": 1, "num_hidden": 0, "feed_forward": True,
         "initial_connection": "full_direct",
@@ -95,14 +95,20 @@ def read_config(path: Path) -> Any:
     return neat.Config(neat.DefaultGenome, *kinds, str(path))
 
 
+def usual_config(inputs: int, population: int) -> Any:
+    """That of its XOR example. It deletes as often as it adds, so its genomes stay small."""
+    config = read_config(USUAL_CONFIG)
+    config.no_fitness_termination, config.pop_size = True, population
+    config.genome_config.input_keys = [-1 - each for each in range(inputs)]
+    return config
+
+
 class Peer:
     """Its time grows with the species, so its threshold is steered to keep them under ten."""
 
-    def __init__(
-        self, score: Callable[[Any], float], inputs: int, population: int, seed: int = 0
-    ) -> None:
+    def __init__(self, score: Callable[[Any], float], config: Any, seed: int = 0) -> None:
         random.seed(seed)
-        self.score, self._config = score, _config(inputs, population)
+        self.score, self._config = score, config
         self._population = neat.Population(self._config)
 
     def set_rates(

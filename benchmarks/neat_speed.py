@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from operator import itemgetter
 from typing import Any
 
@@ -17,12 +18,12 @@ import neat
 import numpy as np
 
 from benchmarks.neat_python import (
-    USUAL_CONFIG,
     Peer,
     cart_pole,
     cart_pole_for,
+    config_like_ours,
     fitting,
-    read_config,
+    usual_config,
 )
 from benchmarks.timing import describe_machine, one_core, seconds, table
 from labkit.core.memory import Array
@@ -60,9 +61,12 @@ def _score(name: str) -> Callable[[Any], float]:
     return fitting(problem) if isinstance(problem, FunctionFit) else cart_pole
 
 
-def theirs(name: str, population: int, seed: int, *, large: bool) -> Peer:
+def theirs(name: str, population: int, seed: int, *, large: bool, usual: bool) -> Peer:
     """Its large genomes are grown in a small population, which then multiplies."""
-    peer = Peer(_score(name), len(PROBLEMS[name].input_names), 60 if large else population, seed)
+    inputs = len(PROBLEMS[name].input_names)
+    if usual:
+        return Peer(_score(name), usual_config(inputs, population), seed)
+    peer = Peer(_score(name), config_like_ours(inputs, 60 if large else population), seed)
     while large and (peer.size[0] < LARGE[0] or peer.size[1] < LARGE[1]):
         peer.set_rates(**_growth(*peer.size))
         peer.step(selecting=False)
@@ -90,14 +94,21 @@ def side_by_side(run: NEAT, peer: Peer, generations: int) -> Array:
     return times
 
 
-def compare(name: str, population: int, seeds: int, *, large: bool = False) -> list[str]:
-    """Large genomes are timed for 5 generations, and others over a whole run."""
-    times, sizes = [], []
+def compare(
+    name: str, population: int, seeds: int, *, large: bool = False, usual: bool = False
+) -> list[str]:
+    """Large genomes are timed for 5 generations, and others over a whole run.
+
+    The peer has labkit's rates, or with `usual` those of its own example.
+    """
+    times, sizes, species = [], [], []
     for seed in range(seeds):
-        run, peer = (side(name, population, seed, large=large) for side in (ours, theirs))
+        run = ours(name, population, seed, large=large)
+        peer = theirs(name, population, seed, large=large, usual=usual)
         times.append(side_by_side(run, peer, 5 if large else LAST))
         last = run.record(run.steps)
         sizes.append([peer.size, (last.hidden_nodes, last.links)])
+        species.append([peer.species, len(last.species_sizes)])
     late = np.array(times)[:, 0 if large else FIRST - 1 :].mean(axis=1)  # (seeds, 2)
     (other, own), ratios = late.mean(axis=0), late[:, 0] / late[:, 1]
     spread = f" ({ratios.min():.0f} to {ratios.max():.0f})" if seeds > 1 else ""
@@ -105,6 +116,8 @@ def compare(name: str, population: int, seeds: int, *, large: bool = False) -> l
     return [
         name + (", large genomes" if large else ""),
         f"{population:,}",
+        "its own" if usual else "labkit's",
+        "{:.0f} / {:.0f}".format(*np.mean(species, axis=0)),
         *(f"{hidden:.1f} / {links:.1f}" for hidden, links in np.mean(sizes, axis=0)),
         f"{1e3 * other:,.0f}",
         f"{1e3 * own:,.1f}",
@@ -132,9 +145,7 @@ def _our_bests(name: str, seed: int) -> Iterator[Any]:
 
 def _their_bests(name: str, seed: int) -> Iterator[Any]:
     """With the config of its own XOR example, which suits it better than labkit's rates."""
-    config, score, scored = read_config(USUAL_CONFIG), _score(name), []
-    config.no_fitness_termination = True
-    config.genome_config.input_keys = [-1 - n for n in range(len(PROBLEMS[name].input_names))]
+    config, score, scored = usual_config(len(PROBLEMS[name].input_names), 150), _score(name), []
 
     def evaluate(genomes: list[tuple[int, Any]], _: Any) -> None:
         scored.clear()
@@ -168,7 +179,8 @@ def time_to_solve(name: str) -> list[str]:
         found.append([_solve(name, bests(name, seed)) for bests in (_their_bests, _our_bests)])
     solved, medians = np.isfinite(found)[..., 0].sum(axis=0), np.median(found, axis=0)
     cells = [f"{n} / {g:.0f} / {s:.3f}" for n, (g, s) in zip(solved, medians, strict=True)]
-    return [name, *cells, f"{medians[0, 1] / medians[1, 1]:.0f}×"]
+    ratio = f"{medians[0, 1] / medians[1, 1]:.0f}×" if np.isfinite(medians).all() else ""
+    return [name, *(cell.replace("inf", "–") for cell in cells), ratio]
 
 
 _FRESH = """
@@ -222,10 +234,11 @@ def main() -> None:
             rows = ([n, *(f"{fresh(cache, n, 1_000)[0]:.1f}" for _ in range(2))] for n in names)
             table(["first generation, s", "cold cache", "warm cache"], rows)
         one_core()
-        header = ["problem", "population", "neat-python's genomes", "labkit's"]
+        header = ["problem", "population", "its rates", "species", "its genomes", "labkit's"]
         header += ["neat-python, ms", "labkit, ms", "ratio", "whole run"]
         if "runs" in parts:
-            table(header, (compare(name, count, 3) for name in names for count in (150, 1_000)))
+            cases = product(names, (150, 1_000), (False, True))
+            table(header, (compare(name, count, 3, usual=usual) for name, count, usual in cases))
         if "large" in parts:
             table(header, (compare(name, 1_000, 1, large=True) for name in names))
         if "solving" in parts:

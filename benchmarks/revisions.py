@@ -49,12 +49,12 @@ def self_play() -> Cases:
 
 
 def neat() -> Cases:
-    from benchmarks.neat_speed import PROBLEMS, ours
+    from labkit.neat import NEAT, CartPole, FunctionFit
 
-    for name in PROBLEMS:
-        for size, population in ("small", 1_000), ("small", 10_000), ("large", 1_000):
-            run = ours(name, population, large=size == "large")
-            title = f"NEAT, {name}, {population:,} {size} genomes"
+    for name, problem in ("parity", FunctionFit.parity(3)), ("CartPole", CartPole()):
+        for population, layers in (1_000, ()), (10_000, ()), (1_000, (12,)):
+            run = NEAT(problem, population=population, hidden_layers=layers).run(5, progress=False)
+            title = f"NEAT, {name}, {population:,} {'large' if layers else 'small'} genomes"
             yield title, lambda _, run=run: run.run(1, progress=False)
 
 
