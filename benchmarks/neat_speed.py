@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from operator import itemgetter
 from typing import Any
@@ -32,8 +32,14 @@ from labkit.neat import NEAT, CartPole, FunctionFit
 USUAL = {"add_node": 0.1, "delete_node": 0.02, "add_link": 0.8, "delete_link": 0.05}
 FIRST, LAST = 10, 40  # the generations that are timed, beside the whole run
 LARGE = 25, 58  # hidden nodes and links, which with inputs and outputs make about 30 and 60
-PROBLEMS = {"XOR": FunctionFit.xor(), "parity": FunctionFit.parity(3), "CartPole": CartPole()}
+PROBLEMS = {"XOR": FunctionFit.xor, "parity": partial(FunctionFit.parity, 3), "CartPole": CartPole}
 PATIENCE, SEEDS = 300, 11  # in the time to solve
+
+
+@cache
+def _problem(name: str) -> Any:
+    """Made on first use, so that JAX starts after `one_core`."""
+    return PROBLEMS[name]()
 
 
 def _growth(hidden: float, links: float) -> dict[str, float]:
@@ -47,7 +53,7 @@ def _growth(hidden: float, links: float) -> dict[str, float]:
 
 
 def ours(name: str, population: int, seed: int, *, large: bool) -> NEAT:
-    run = NEAT(PROBLEMS[name], population=population, seed=seed, **USUAL)
+    run = NEAT(_problem(name), population=population, seed=seed, **USUAL)
     while large:
         record = run.run(2, progress=False).record(run.steps)
         if record.hidden_nodes >= LARGE[0] and record.links >= LARGE[1]:
@@ -57,13 +63,13 @@ def ours(name: str, population: int, seed: int, *, large: bool) -> NEAT:
 
 
 def _score(name: str) -> Callable[[Any], float]:
-    problem = PROBLEMS[name]
+    problem = _problem(name)
     return fitting(problem) if isinstance(problem, FunctionFit) else cart_pole
 
 
 def theirs(name: str, population: int, seed: int, *, large: bool, usual: bool) -> Peer:
     """Its large genomes are grown in a small population, which then multiplies."""
-    inputs = len(PROBLEMS[name].input_names)
+    inputs = len(_problem(name).input_names)
     if usual:
         return Peer(_score(name), usual_config(inputs, population), seed)
     peer = Peer(_score(name), config_like_ours(inputs, 60 if large else population), seed)
@@ -128,7 +134,7 @@ def compare(
 
 def _is_solved(name: str, network: Any) -> bool:
     """Every row is right, or the pole stays up in five episodes out of five."""
-    problem = PROBLEMS[name]
+    problem = _problem(name)
     if isinstance(problem, FunctionFit):
         rows = zip(problem.x.tolist(), problem.y[:, 0].tolist(), strict=True)
         return all(abs(network.activate(x)[0] - y) < 0.5 for x, y in rows)
@@ -137,7 +143,7 @@ def _is_solved(name: str, network: Any) -> bool:
 
 def _our_bests(name: str, seed: int) -> Iterator[Any]:
     """Each generation's best network. `cart_pole` pushes right above 0.5, and labkit above 0."""
-    run = NEAT(PROBLEMS[name], seed=seed)
+    run = NEAT(_problem(name), seed=seed)
     while True:
         best = next(iter(run.run(1, progress=False).species().values()))
         yield dataclasses.replace(best, output_function="sigmoid")
@@ -145,7 +151,7 @@ def _our_bests(name: str, seed: int) -> Iterator[Any]:
 
 def _their_bests(name: str, seed: int) -> Iterator[Any]:
     """With the config of its own XOR example, which suits it better than labkit's rates."""
-    config, score, scored = usual_config(len(PROBLEMS[name].input_names), 150), _score(name), []
+    config, score, scored = usual_config(len(_problem(name).input_names), 150), _score(name), []
 
     def evaluate(genomes: list[tuple[int, Any]], _: Any) -> None:
         scored.clear()
@@ -199,22 +205,25 @@ print(first, statistics.median(rest), int(peak[1]) / 1e3)
 """
 
 
-def fresh(cache: str, name: str, population: int) -> list[float]:
+def fresh(folder: str, name: str, population: int) -> list[float]:
     """In a new process: seconds for the first generation and for later ones, and peak megabytes."""
     command = [sys.executable, "-c", _FRESH, name, str(population)]
     done = subprocess.run(
         command,
         env=os.environ
-        | {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.3"},
+        | {
+            "JAX_COMPILATION_CACHE_DIR": folder,
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.3",
+        },
         capture_output=True,
         check=True,
     )
     return [*map(float, done.stdout.split())]
 
 
-def growth(cache: str) -> Iterator[list[Any]]:
+def growth(folder: str) -> Iterator[list[Any]]:
     for population in (1_000, 10_000, 100_000):
-        _, taken, megabytes = fresh(cache, "parity", population)
+        _, taken, megabytes = fresh(folder, "parity", population)
         yield [
             f"{population:,}",
             f"{1e3 * taken:.1f}",
@@ -229,9 +238,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=everything)
     parts, names = parser.parse_args().parts, ("parity", "CartPole")
     describe_machine("jax", "neat-python")
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as folder:
         if "compiling" in parts:
-            rows = ([n, *(f"{fresh(cache, n, 1_000)[0]:.1f}" for _ in range(2))] for n in names)
+            rows = ([n, *(f"{fresh(folder, n, 1_000)[0]:.1f}" for _ in range(2))] for n in names)
             table(["first generation, s", "cold cache", "warm cache"], rows)
         one_core()
         header = ["problem", "population", "its rates", "species", "its genomes", "labkit's"]
@@ -245,7 +254,7 @@ def main() -> None:
             header = ["solved / generations / s", "neat-python", "labkit", "ratio"]
             table(header, map(time_to_solve, PROBLEMS))
         if "growth" in parts:
-            table(["population", "ms a generation", "µs a genome", "peak MB"], growth(cache))
+            table(["population", "ms a generation", "µs a genome", "peak MB"], growth(folder))
 
 
 if __name__ == "__main__":

@@ -14,9 +14,14 @@ import psutil
 
 
 def one_core() -> None:
-    """Keep this process and its children on one core, where the system allows it."""
+    """Keep this process and its children on one core, where the system allows it.
+
+    Call it before JAX or torch starts, since they size their thread pools by the cores they have.
+    """
     if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        core = max(os.sched_getaffinity(0))
+        for thread in psutil.Process().threads():
+            os.sched_setaffinity(thread.id, {core})
 
 
 def seconds(work: Callable[[], object]) -> float:
