@@ -12,7 +12,7 @@ import neat
 
 from labkit.neat import FunctionFit
 
-USUAL_CONFIG = Path(__file__).parents[1] / "tests/neat/xor.config"
+USUAL_CONFIG = Path(__file__).parents[1] / "docs/xor.config"
 _NUMBER = {"init_mean": 0, "init_stdev": 1, "max_value": 30, "min_value": -30, "mutate_power": 0.5}
 _VARIED = _NUMBER | {"mutate_rate": 0.5, "replace_rate": 0.02}
 _FIXED = _NUMBER | {"init_mean": 1, "init_stdev": 0, "mutate_rate": 0, "replace_rate": 0}

@@ -166,7 +166,7 @@ def test_wrong_answers_are_told_why(exercise, answer, words):
 @pytest.mark.slow
 def test_code_in_the_docs_runs(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(ROOT / "tests/neat/xor.config", tmp_path)
+    shutil.copy(ROOT / "docs/xor.config", tmp_path)
     text = path.read_text(encoding="utf-8")
     exec("\n".join(CODE.findall(text)), recipes.given() if path.stem == "debugging" else {})
     for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):

@@ -32,7 +32,7 @@ class TooLargeError(LabkitError, ValueError):
 
 
 class MissingPackageError(LabkitError, ImportError):
-    """An optional dependency is not installed."""
+    """An optional dependency is not installed, or does not work."""
 
 
 _short = reprlib.Repr()
@@ -119,11 +119,14 @@ def blaming(who: str) -> Iterator[None]:
 
 
 def optional_import(module: str, *, purpose: str, packages: str) -> ModuleType:
-    """Import `module`, or say which packages bring it."""
+    """Import `module`. If it is missing, say which packages bring it; if it is broken, say how."""
     try:
         return import_module(module)
-    except ImportError as error:
-        raise MissingPackageError(
-            f"{purpose} needs a package that could not be imported ({error}). "
-            f"Install it with: pip install {packages}"
-        ) from error
+    except Exception as error:
+        missing = str(error.name).partition(".")[0] if type(error) is ModuleNotFoundError else None
+        if missing in (module.partition(".")[0], *packages.split()):
+            words = f"{purpose} needs {missing}. Install it with: pip install {packages}"
+        else:
+            fault = f"{type(error).__name__}: {error}"
+            words = f"{purpose} needs {module}, which is installed but fails to import. {fault}"
+        raise MissingPackageError(words) from error

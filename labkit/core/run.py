@@ -231,6 +231,11 @@ class Run(Viewable, Hooks[RecordT], Generic[SettingsT, RecordT]):
         seconds = None if seconds is None else duration(seconds)
         if until is not None and not callable(until):
             raise InputError(f"until must be a function of a step's record, not {brief(until)}.")
+        if stop is not None and not hasattr(stop, "is_set"):
+            raise InputError(
+                f"stop must be a threading.Event, not {brief(stop)}. To stop at a point, give "
+                "steps, seconds= or until=."
+            )
         if seconds is None and until is None and stop is None:
             if steps is None and not self.ends:
                 name = type(self).__name__
@@ -274,7 +279,7 @@ class Run(Viewable, Hooks[RecordT], Generic[SettingsT, RecordT]):
                     bar.update(taken, self.activity())
                     overdue = time.monotonic() - saved_at >= self.checkpoint_seconds
                     if checkpoint is not None and unsaved and overdue:
-                        self.save(checkpoint)
+                        self._save_checkpoint(checkpoint)
                         saved_at, unsaved = time.monotonic(), False
                     with interrupts.allowed():
                         if until and record is not None and until(record):
@@ -282,7 +287,17 @@ class Run(Viewable, Hooks[RecordT], Generic[SettingsT, RecordT]):
             unsaved = unsaved or taken == 0
         finally:  # a run that fails at once leaves an earlier checkpoint alone
             if checkpoint is not None and (unsaved or not checkpoint.exists()):
-                self.save(checkpoint)
+                self._save_checkpoint(checkpoint)
+
+    def _save_checkpoint(self, path: Path) -> None:
+        try:
+            self.save(path)
+        except files.WriteError as error:
+            kept = self._files.steps_in(path)
+            if kept >= self.steps:
+                raise
+            lost = f"The {self.unit}s from {kept + 1:,} to {self.steps:,} are not saved."
+            raise files.WriteError(f"{error} {lost}") from error.__cause__
 
     def save(self, path: PathLike) -> None:
         """Write the run to one file, which `labkit.load` opens."""

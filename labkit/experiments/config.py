@@ -2,29 +2,24 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field, JsonValue, StrictInt
 
-from labkit.core.errors import InputError
+from labkit.core.errors import InputError, LabkitError
 from labkit.core.files import PathLike, as_path, existing
 from labkit.core.files.yaml_text import open_yaml
 from labkit.core.processes.workers import Workers
 from labkit.core.run import Run
 from labkit.core.settings import Checked
-from labkit.experiments.folder import (
-    Identity,
-    check_holds,
-    claimed,
-    has_results,
-    resume,
-    write_table,
-)
+from labkit.experiments.folder import Identity, check_holds, claimed, has_results, resume
 from labkit.experiments.inputs import Inputs
 from labkit.experiments.parts import build, call
 from labkit.experiments.sweeps import TABLE, Sweep, kept_sweep, sweep
+from labkit.experiments.tables import write_table
 from labkit.kinds import run_class
 
 _RUN = "run.labkit"
@@ -46,6 +41,10 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         return
     for key, each in value.items():
         yield from _leaves(f"{name}.{key}", each)
+
+
+def _write_history(folder: Path, run: Run[Any, Any]) -> None:
+    write_table(folder / "history.csv", {name: each.tolist() for name, each in run.history.items()})
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,9 @@ class Config:
                 raise InputError("it needs the key algorithm, as in `algorithm: neat`.")
             if "seed" in data:
                 raise InputError("seed goes under settings. For a sweep over several, give seeds.")
+            for name in ("steps", "seconds"):
+                if isinstance(data.get(name), bool):
+                    raise InputError(f"{name} takes a number, not yes or no.")
             keys = _Keys.check("A config", {str(k): v for k, v in data.items() if v is not None})
             run_class(keys.algorithm)
         place = source.parent / "runs" / source.stem if folder is None else as_path(folder)
@@ -114,9 +116,14 @@ class Config:
             steps = None if self.keys.steps is None else max(self.keys.steps - run.steps, 0)
             try:
                 run.run(steps, seconds=self.keys.seconds, checkpoint=checkpoint)
-            finally:
-                columns = {name: each.tolist() for name, each in run.history.items()}
-                write_table(place / "history.csv", columns)
+            except BaseException:
+                with suppress(LabkitError):  # the first error matters more
+                    _write_history(place, run)
+                raise
+            try:
+                _write_history(place, run)
+            except LabkitError as error:
+                raise LabkitError(f"{error} The run itself is saved, and whole.") from error
         return run
 
     def sweep(self, workers: Workers) -> Sweep:

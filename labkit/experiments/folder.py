@@ -1,9 +1,7 @@
 """The folder in which a run or a sweep is kept."""
 
-import csv
-import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,7 +13,7 @@ from labkit.core.processes.lock import ProcessLock
 from labkit.core.run import Run
 from labkit.kinds import load_run
 
-FORMAT = 1
+FORMAT = 2  # in format 1, trials have shorter names and no checkpoints
 _RECORD = "experiment.json"
 Identity: TypeAlias = dict[str, Any]  # what must stay the same in a folder, by name
 
@@ -32,6 +30,11 @@ def claimed(folder: files.PathLike, identity: Identity) -> Iterator[Path]:
         for draft in place.glob(files.DRAFTS):  # of a process that was killed while it saved
             draft.unlink()
         yield place
+
+
+def is_experiment(folder: Path) -> bool:
+    """Whether a run or a sweep has claimed it."""
+    return (folder / _RECORD).exists()
 
 
 def has_results(folder: Path) -> bool:
@@ -72,11 +75,3 @@ def resume(fresh: Run[Any, Any], path: Path) -> Run[Any, Any]:
     if run.kind != fresh.kind or not is_same:
         raise InputError(f"{path} holds a run with other settings. Name another folder.")
     return run
-
-
-def write_table(path: Path, columns: Mapping[str, Sequence[Any] | Any]) -> None:
-    """Write columns as CSV."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([list(columns), *zip(*columns.values(), strict=True)])
-    write_text(path, text.getvalue())

@@ -1,6 +1,7 @@
 """What a config file can name. Like saved files, configs hold no code and name no import path."""
 
 import inspect
+import re
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
@@ -55,6 +56,13 @@ _LISTS = {"models": "model", "middle": "model"}  # arguments that list parts
 _PATHS = ("path", "folder", "project")  # arguments that are relative to the config
 
 
+def _takes_numbers(function: Any, parameter: inspect.Parameter) -> bool:
+    fields = getattr(getattr(function, "Settings", None), "model_fields", {})
+    hint = str(fields.get(parameter.name, parameter).annotation)
+    is_numeric = type(parameter.default) in (int, float) or re.search(r"\b(int|float)\b", hint)
+    return bool(is_numeric) and "bool" not in hint
+
+
 def call(name: str, function: Any, arguments: dict[str, Any]) -> Any:
     """Call a function with arguments from a file."""
     signature = inspect.signature(function)
@@ -65,6 +73,10 @@ def call(name: str, function: Any, arguments: dict[str, Any]) -> Any:
         signature.bind(**arguments)
     except TypeError as error:
         raise InputError(f"{name}: {error}. It takes: {', '.join(known)}.") from None
+    for key, parameter in signature.parameters.items():
+        says_yes = any(each is True for each in listed(arguments.get(key)))  # "no" is a fair 0
+        if says_yes and _takes_numbers(function, parameter):
+            raise InputError(f"{name} takes a number for {key}, not yes.")
     return function(**arguments)
 
 

@@ -1,35 +1,34 @@
 """Every combination of some settings, for some seeds."""
 
 import itertools
-import json
 import math
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import JsonValue, TypeAdapter
+from pydantic import JsonValue
 
 from labkit.core import files
 from labkit.core.display import Viewable
 from labkit.core.errors import InputError, brief, checks_keywords, whole_number
-from labkit.core.files.text import read_text, write_text
 from labkit.core.processes.workers import Shards, Work, Workers, check_workers
 from labkit.core.progress import Progress
 from labkit.core.run import Run
 from labkit.core.settings import Checked, setting
-from labkit.experiments.folder import Identity, check_holds, claimed, resume, write_table
+from labkit.experiments.attempts import Attempt, Make
+from labkit.experiments.folder import Identity, check_holds, claimed, resume
 from labkit.experiments.inputs import digest
-from labkit.experiments.trials import Make, Trial, attempt
+from labkit.experiments.tables import write_table
+from labkit.experiments.trials import NOT_DONE, Trial
 
 _MOST = 100_000  # trials
-_TRIAL = TypeAdapter(Trial)
 TABLE = "table.csv"
-NOT_DONE = "not done yet"  # in place of an error
 
 
 class _Plan(Checked):
@@ -114,17 +113,39 @@ def _plan(make: Make, grid: Any, seeds: Any, steps: Any, seconds: Any) -> list[T
     return [Trial(row, [plan.steps, plan.seconds], digest(origin(**row))) for row in rows]
 
 
-def _kept(folder: Path, trial: Trial, read: Callable[[Path], object] = files.read) -> Trial:
-    """A trial as it turned out. One whose files are missing or damaged is still to be done."""
-    try:
-        kept = _TRIAL.validate_python(json.loads(read_text(folder / f"{trial.name}.json")))
-        if kept.error or read(folder / f"{trial.name}.labkit"):
-            return kept
-    except files.NewerFileError:
-        raise
-    except ValueError:
-        pass
-    return replace(trial, error=NOT_DONE)
+class _Kept:
+    """The trials that a folder holds. They are known by what their files say, not by name."""
+
+    def __init__(self, folder: Path, read: Callable[[Path], object] = files.read) -> None:
+        self._folder, self._read = folder, read
+        self._by_key = defaultdict[str, list[Trial]](list)
+        for path in sorted(folder.glob("*.json")):
+            if trial := Trial.read(folder, path.stem):
+                self._by_key[trial.key].append(trial)
+
+    def _is_whole(self, trial: Trial) -> bool:
+        try:
+            return bool(self._read(self._folder / f"{trial.name}.labkit"))
+        except files.NewerFileError:
+            raise
+        except ValueError:
+            return False
+
+    def outcome(self, planned: Trial) -> Trial:
+        """How it turned out. A trial whose files are missing or damaged is still to be done."""
+        same = [each for each in self._by_key[planned.key] if each.limits == planned.limits]
+        finished = (each for each in same if not each.error and self._is_whole(each))
+        failed = (each for each in same if each.traceback)
+        return next(itertools.chain(finished, failed), replace(planned, error=NOT_DONE))
+
+    def head_starts(self, planned: Trial) -> list[str]:
+        """The names of the runs that it can go on from, furthest first."""
+        usable = [
+            each
+            for each in self._by_key[planned.key]
+            if not each.traceback and each.is_within(planned.limits)
+        ]
+        return [each.name for each in sorted(usable, key=lambda each: -each.steps)]
 
 
 def _identity(make: Make) -> Identity:
@@ -134,26 +155,26 @@ def _identity(make: Make) -> Identity:
 def kept_sweep(make: Make, folder: Path, **plan: Any) -> Sweep:
     """As much of a sweep as is done. A run is read whole only when it is opened."""
     check_holds(folder, _identity(make))
-    return Sweep(
-        make, folder, [_kept(folder, each, files.read_header) for each in _plan(make, **plan)]
-    )
+    kept = _Kept(folder, files.read_header)
+    return Sweep(make, folder, [kept.outcome(each) for each in _plan(make, **plan)])
 
 
-def _attempt(make: Make, trial: Trial) -> Work[Any]:
+def _job(make: Make, trial: Trial, folder: Path, head_starts: list[str]) -> Work[Any]:
     """A trial as a job for `Shards`."""
     yield
-    return attempt(make, trial)
+    return Attempt(make, trial, folder, head_starts).do()
 
 
 def _keep(folder: Path, planned: Trial, outcome: Any) -> Trial:
-    """Write the files of a trial, given what `attempt` returned or how its process failed."""
+    """Write the files of a trial, given what its job returned or how its process failed."""
     if isinstance(outcome, Exception):
         planned.fail(outcome)
         outcome = planned, None
     trial: Trial = outcome[0]
-    if outcome[1] is not None:
-        files.write(folder / f"{trial.name}.labkit", outcome[1])
-    write_text(folder / f"{trial.name}.json", json.dumps(asdict(trial)))
+    trial.write(folder, outcome[1])
+    if not trial.error:
+        for suffix in (".json", ".labkit"):
+            (folder / f"{trial.checkpoint_name}{suffix}").unlink(missing_ok=True)
     return trial
 
 
@@ -170,9 +191,9 @@ def sweep(
 ) -> Sweep:
     """Run `make(**settings, seed=seed)` for each combination in `grid`, and keep it in `folder`.
 
-    A trial that is finished there is skipped, so give each `make` a folder of its own. One that
-    fails is recorded, and tried again next time. `workers` is a number of processes, an Executor
-    or a Dask client.
+    A trial that is finished there is skipped, and one that was stopped or had lower limits goes on
+    from where it was. So give each `make` a folder of its own. A trial that fails is recorded, and
+    tried again next time. `workers` is a number of processes, an Executor or a Dask client.
     """
     if not callable(make):
         raise InputError(f"make must be a function from settings to a run, not {brief(make)}.")
@@ -181,15 +202,17 @@ def sweep(
         claimed(folder, _identity(make)) as place,
         Progress("Sweep", "trials", len(planned)) as bar,
     ):
-        trials = [_kept(place, each) for each in planned]
+        kept = _Kept(place)
+        trials = [kept.outcome(each) for each in planned]
         waiting = [index for index, each in enumerate(trials) if each.error]
-        jobs = [partial(_attempt, make, planned[index]) for index in waiting]
+        to_do = [planned[index] for index in waiting]
+        jobs = [partial(_job, make, each, place, kept.head_starts(each)) for each in to_do]
         shards, finished = Shards(jobs, workers, isolated=True), len(planned) - len(waiting)
         with closing(shards.work()) as work:
             for _ in work:
                 while shards.results:  # each holds a whole run, which is dropped once it is written
                     job, outcome = shards.results.popitem()
-                    trials[waiting[job]] = _keep(place, planned[waiting[job]], outcome)
+                    trials[waiting[job]] = _keep(place, to_do[job], outcome)
                     finished += 1
                     bar.update(finished)
         result = Sweep(make, place, trials)

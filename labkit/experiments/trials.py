@@ -1,24 +1,24 @@
-"""One run of a sweep: doing it in any process, and what is kept of it."""
+"""What is kept of one run of a sweep."""
 
 import json
 import math
 import re
-import time
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
-from labkit.core.errors import InputError, brief
-from labkit.core.files import Saved
+from labkit.core import files
+from labkit.core.files.text import read_text, write_text
 from labkit.core.run import Run
 from labkit.core.stats import means_between
 from labkit.experiments.inputs import digest
 
-Make = Callable[..., Run[Any, Any]]
+NOT_DONE = "not done yet"  # in place of an error
 _POINTS = 200
 
 
@@ -36,14 +36,44 @@ class Trial:
     traceback: str = ""
     curves: dict[str, list[float]] = field(default_factory=dict)
     finals: dict[str, float] = field(default_factory=dict)
+    name: str = ""  # of its files
+
+    def __post_init__(self) -> None:
+        if not self.name:
+            settings = json.loads(json.dumps(self.settings, sort_keys=True))  # sorted at any depth
+            words = "_".join(f"{name}={value}" for name, value in settings.items())
+            ending = digest([settings, self.limits, self.origin])[:32]
+            self.name = f"{re.sub(r'[^A-Za-z0-9=._-]+', '-', words)[:80]}_{ending}"
 
     @property
-    def name(self) -> str:
-        """For its files. Limits and origin count, so that no trial is taken for another."""
-        settings = json.loads(json.dumps(self.settings, sort_keys=True))  # in order at every depth
-        words = "_".join(f"{name}={value}" for name, value in settings.items())
-        ending = digest([settings, self.limits, self.origin])[:8]
-        return f"{re.sub(r'[^A-Za-z0-9=._-]+', '-', words)[:80]}_{ending}"
+    def checkpoint_name(self) -> str:
+        """Of the files that hold it until it is done."""
+        return f"{self.name}.partial"
+
+    @property
+    def key(self) -> str:
+        """The same for trials that differ only in their limits, and so take the same steps."""
+        return digest([self.settings, self.origin])
+
+    @staticmethod
+    def read(folder: Path, name: str) -> "Trial | None":
+        """What `write` wrote under `name`. None if that is missing or damaged."""
+        try:
+            kept = _TRIAL.validate_python(json.loads(read_text(folder / f"{name}.json")))
+        except ValueError:
+            return None
+        return replace(kept, name=name)
+
+    def write(self, folder: Path, run: files.Saved | None) -> None:
+        """Its run is written first, so that no record stands without one."""
+        if run is not None:
+            files.write(folder / f"{self.name}.labkit", run)
+        write_text(folder / f"{self.name}.json", json.dumps(asdict(self)))
+
+    def is_within(self, limits: list[int | float | None]) -> bool:
+        """Whether it has taken no more steps and seconds than these."""
+        taken = zip((self.steps, self.seconds), limits, strict=True)
+        return all(limit is None or amount <= limit for amount, limit in taken)
 
     def final(self, column: str) -> float:
         """Where a curve ended, or NaN."""
@@ -76,19 +106,4 @@ class Trial:
         self.traceback = "".join(traceback.format_exception(error))
 
 
-def attempt(make: Make, trial: Trial) -> tuple[Trial, Saved | None]:
-    """The trial as it turned out, and its run. It writes nothing, so needs no shared disk."""
-    start, saved = time.perf_counter(), None
-    try:
-        run = make(**trial.settings)
-        if not isinstance(run, Run):
-            raise InputError(f"make must return a run, not {brief(run)}.")
-        steps, seconds = trial.limits
-        run.run(None if steps is None else int(steps), seconds=seconds, progress=False)
-        trial.unit, trial.steps = run.unit, run.steps
-        trial.measure(run)
-        saved = run.snapshot()
-    except Exception as error:
-        trial.fail(error)
-    trial.seconds = time.perf_counter() - start
-    return trial, saved
+_TRIAL = TypeAdapter(Trial)

@@ -18,7 +18,8 @@ def _pyspiel() -> Any:
 class OpenSpielState:
     """A state of an `OpenSpielGame`. `raw` is OpenSpiel's own: read it, but don't change it.
 
-    Two states are equal if they print alike and have the same mover, move number and returns.
+    Two states are equal if they print alike, and have the same mover, move number, returns and
+    legal moves.
     """
 
     def __init__(self, raw: Any) -> None:
@@ -27,7 +28,8 @@ class OpenSpielState:
     @cached_property
     def _key(self) -> tuple[Any, ...]:
         raw = self.raw
-        return str(raw), raw.current_player(), raw.move_number(), *raw.returns()
+        position = str(raw), raw.current_player(), raw.move_number()
+        return *position, tuple(raw.returns()), tuple(raw.legal_actions())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, OpenSpielState) and self._key == other._key

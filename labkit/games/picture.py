@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 from xml.etree import ElementTree
 
-from labkit.core.errors import checks_keywords
+from labkit.core.errors import InputError, brief, checks_keywords
 
 # Views swap these for the colours of their theme. Any other colour is given as "#rrggbb".
 COLOURS = {
@@ -37,6 +37,14 @@ class Spot(NamedTuple):
     area: Area
 
 
+def _numbers(geometry: dict[str, float]) -> dict[str, float]:
+    """`geometry`, if all its values are numbers."""
+    for name, value in geometry.items():
+        if not hasattr(value, "__float__"):
+            raise InputError(f"A Picture takes a number for {name}, not {brief(value)}.")
+    return geometry
+
+
 @dataclass
 class Picture:
     """What a game's `draw` can return. One unit is about one square; y grows downwards."""
@@ -46,29 +54,35 @@ class Picture:
     shapes: list[Shape] = field(default_factory=list)
     spots: dict[Hashable, Spot] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        _numbers({"width": self.width, "height": self.height})
+
+    def _add(self, tag: str, geometry: dict[str, float], colour: str, text: str = "") -> None:
+        self.shapes.append(Shape(tag, _numbers(geometry), colour, text))
+
     @checks_keywords
     def line(
         self, x1: float, y1: float, x2: float, y2: float, colour: str = "ink", width: float = 0.08
     ) -> None:
         """A line from (x1, y1) to (x2, y2)."""
         geometry = {"x1": x1, "y1": y1, "x2": x2, "y2": y2, "stroke-width": width}
-        self.shapes.append(Shape("line", geometry, colour))
+        self._add("line", geometry, colour)
 
     @checks_keywords
     def disc(self, x: float, y: float, radius: float, colour: str = "ink") -> None:
         """A filled circle around (x, y)."""
-        self.shapes.append(Shape("circle", {"cx": x, "cy": y, "r": radius}, colour))
+        self._add("circle", {"cx": x, "cy": y, "r": radius}, colour)
 
     @checks_keywords
     def box(self, x: float, y: float, width: float, height: float, colour: str = "faint") -> None:
         """A filled rectangle with its top left corner at (x, y)."""
         geometry = {"x": x, "y": y, "width": width, "height": height}
-        self.shapes.append(Shape("rect", geometry, colour))
+        self._add("rect", geometry, colour)
 
     @checks_keywords
     def text(self, x: float, y: float, text: str, colour: str = "ink", size: float = 0.3) -> None:
         """Text centred on (x, y)."""
-        self.shapes.append(Shape("text", {"x": x, "y": y, "font-size": size}, colour, str(text)))
+        self._add("text", {"x": x, "y": y, "font-size": size}, colour, str(text))
 
     @checks_keywords
     def owner(self, x: float, y: float, player: int, size: float = 0.34) -> None:
@@ -78,6 +92,7 @@ class Picture:
     @checks_keywords
     def spot(self, action: Hashable, x: float, y: float, area: Area | None = None) -> None:
         """Make `action` clickable around (x, y), or in `area`."""
+        _numbers({"x": x, "y": y})
         self.spots[action] = Spot(x, y, area or (x - 0.45, y - 0.45, 0.9, 0.9))
 
     def elements(self) -> list[tuple[str, dict[str, Any], str]]:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from labkit.core import memory
 from labkit.core.memory import Array
 from labkit.progress.settings import TrainerSettings
 
@@ -17,6 +18,19 @@ class Outputs(NamedTuple):
     success: Tensor  # a logit
     preference: Tensor  # of two clips, the first is better with the chance sigmoid(difference)
     logits: Tensor  # (clips, length, bins or 1), of progress
+
+
+def require_memory(settings: TrainerSettings, frame_size: int) -> None:
+    """Refuse a network, or a batch, that is too large to train."""
+    width, layers, length = settings.width, settings.layers, settings.clip_length
+    bins = settings.bins if settings.loss == "bins" else 1
+    weights = width * (8 * width * layers + 2 * width + frame_size + length + bins)
+    tokens = (settings.batch_size + 2 * settings.pairs) * (length + 1)
+    activations = tokens * (16 * width * (layers + 1) + 3 * frame_size + 3 * bins)
+    # A weight has a gradient, two moments and an average. A layer's modules take about 50 kB.
+    size = 4 * (5 * weights + activations) + 50_000 * layers
+    advice = "Lower width, layers, clip_length, batch_size or pairs."
+    memory.require(size, "Training this model", advice)
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> list[nn.Module]:

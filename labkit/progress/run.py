@@ -23,7 +23,7 @@ from labkit.progress.data.encoders import DINO, Encoder, check_encoder
 from labkit.progress.data.episode import Episode, check_episodes
 from labkit.progress.evaluation import Evaluation, evaluate, true_success
 from labkit.progress.model import RewardModel
-from labkit.progress.network import Network
+from labkit.progress.network import Network, require_memory
 from labkit.progress.saving import dump_learner, restore_learner
 from labkit.progress.settings import TrainerSettings
 from labkit.progress.walks import STRATEGIES, kept_frames
@@ -109,6 +109,7 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
     def retune(self) -> None:
         if self._features is None:
             return
+        require_memory(self.settings, self._features.episodes[0].frames[:1].shape[1])
         self._calibrated_at = None
         everything = set(range(len(self._features.episodes)))
         self._training = self._subset(sorted(everything - set(self._held)))

@@ -8,6 +8,7 @@ from labkit.prover.algorithm import Arms
 from labkit.prover.records import Draw, Entry, Node, Prefix, Sample
 from labkit.prover.theorem import theorem_from
 from labkit.prover.tree import ProofTree
+from labkit.search.tree import check_parents
 
 
 def to_json(tree: ProofTree) -> dict[str, Any]:
@@ -29,6 +30,7 @@ def from_json(data: dict[str, Any]) -> ProofTree:
         Node(parent, tactic, [Prefix(*each) for each in prefixes])
         for parent, tactic, prefixes in data["nodes"]
     ]
+    check_parents([node.parent for node in nodes])
     for number, node in enumerate(nodes[1:], 1):
         nodes[node.parent].children.append(number)
     log = [

@@ -10,6 +10,7 @@ from labkit.core.files.attributes import saved_by_attributes
 from labkit.games.protocol import State
 from labkit.search.choice import Choice
 from labkit.search.trace import Trace
+from labkit.search.tree import check_parents
 
 _Terms = dict[str, float]
 
@@ -108,6 +109,10 @@ class SimpleTrace(Trace):
     def explain(self, step: int) -> list[Choice]:
         """The choices of `step`. A choice among siblings counts as made at their parent."""
         return [self._choice(*each) for each in self._choices.get(self._step(step, low=1), [])]
+
+    def check_loaded(self) -> None:
+        """Refuse a tree from a file whose parents form a cycle."""
+        check_parents(self._parents)
 
     def _choice(self, chosen: int, options: dict[int, _Terms]) -> Choice:
         names = dict.fromkeys(name for terms in options.values() for name in terms)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from labkit.core.errors import whole_number
+from labkit.core.errors import InputError, whole_number
 from labkit.core.jit import kernel
 from labkit.core.memory import Array
 from labkit.games.protocol import Action
@@ -58,6 +58,13 @@ def lineage(parents: Sequence[int], node: int) -> list[int]:
     while line[-1]:
         line.append(int(parents[line[-1]]))
     return line[::-1]
+
+
+def check_parents(parents: Sequence[int] | Array) -> None:
+    """For a tree from a file. Each parent must be older than its child, so there is no cycle."""
+    below_root = np.asarray(parents)[1:]
+    if not np.all((below_root >= 0) & (below_root <= np.arange(len(below_root)))):
+        raise InputError("its nodes do not form a tree.")
 
 
 def read_only(column: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import json
 import queue
+import re
 import secrets
 from contextlib import suppress
 from http import HTTPStatus
@@ -13,6 +14,7 @@ from labkit.views.page import page
 from labkit.views.widget import View
 
 _LONGEST_COMMAND = 10_000  # bytes
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 _HEARTBEAT = 15  # seconds, after which a closed tab is noticed
 
 
@@ -20,7 +22,7 @@ class ViewServer(ThreadingHTTPServer):
     """Frames go out as server-sent events, and commands come in by POST.
 
     It listens on loopback, and answers only under a random path, so that other users of the
-    machine and other web pages cannot reach the view.
+    machine cannot reach the view. It also refuses requests that come from other web pages.
     """
 
     def __init__(self, view: View, port: int = 0) -> None:
@@ -44,6 +46,16 @@ class ViewServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: ViewServer
+
+    def parse_request(self) -> bool:
+        """Any port will do, so that an SSH tunnel works."""
+        if not super().parse_request():
+            return False
+        host, origin = self.headers.get("Host", ""), self.headers.get("Origin")
+        if not _LOOPBACK.fullmatch(host) or origin not in (None, f"http://{host}"):
+            self.send_error(HTTPStatus.FORBIDDEN)
+            return False
+        return True
 
     def _asks_for(self, name: str) -> bool:
         return secrets.compare_digest(self.path.encode(), (self.server.path + name).encode())

@@ -11,7 +11,7 @@ from labkit.neat import NEAT, CartPole, FunctionFit
 from labkit.neat.config.reading import KEYS, read_file
 from labkit.neat.config.translation import Translation
 
-CONFIG = Path(__file__).with_name("xor.config")
+CONFIG = Path(__file__).parents[2] / "docs/xor.config"
 TEXT = CONFIG.read_text("utf-8")
 XOR = [((0, 0), 0), ((0, 1), 1), ((1, 0), 1), ((1, 1), 0)]
 

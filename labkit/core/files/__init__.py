@@ -1,6 +1,14 @@
 """Reading and writing files."""
 
-from labkit.core.files.paths import DRAFTS, PathLike, as_path, existing, replacing, writable
+from labkit.core.files.paths import (
+    DRAFTS,
+    PathLike,
+    WriteError,
+    as_path,
+    existing,
+    replacing,
+    writable,
+)
 from labkit.core.files.saved import (
     NewerFileError,
     Saved,
@@ -12,6 +20,6 @@ from labkit.core.files.saved import (
 )
 
 __all__ = [
-    "DRAFTS", "NewerFileError", "PathLike", "Saved", "as_path", "check_format", "existing",
-    "is_json_lines", "read", "read_header", "replacing", "writable", "write",
+    "DRAFTS", "NewerFileError", "PathLike", "Saved", "WriteError", "as_path", "check_format",
+    "existing", "is_json_lines", "read", "read_header", "replacing", "writable", "write",
 ]  # fmt: skip

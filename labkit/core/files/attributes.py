@@ -35,6 +35,7 @@ def saved_by_attributes(cls: ClassT) -> ClassT:
     """Decorates a class of a library's whose `__getstate__` gives its attributes as data.
 
     It then counts as data, and so does a subclass that is defined beside the owner's class.
+    If it has a method `check_loaded`, that is called once all attributes are back.
     """
     _BY_ATTRIBUTES[cls.__name__] = cls
     return cls
@@ -216,4 +217,7 @@ def unpack(packed: Packed, owner: object, classes: Mapping[str, type]) -> dict[s
         elif kind in ("dict", "Counter", "OrderedDict", "defaultdict"):
             items = contents[1:] if kind == "defaultdict" else contents
             thing.update(_pairs([*map(get, items)]))
+    for thing in made.values():
+        if isinstance(thing, tuple(_BY_ATTRIBUTES.values())) and hasattr(thing, "check_loaded"):
+            thing.check_loaded()
     return {name: get(value) for name, value in packed.table[0][1].items()}

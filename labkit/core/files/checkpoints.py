@@ -30,6 +30,11 @@ class Checkpoints:
                 self._clear(path, kind, unit)
             yield
 
+    def steps_in(self, path: Path) -> int:
+        """How many of this run's steps the file holds."""
+        saved = files.read_header(path)
+        return int(saved.data["steps"]) if saved and saved.checksum in self.own else 0
+
     def _clear(self, path: Path, kind: str, unit: str) -> None:
         old = files.read_header(path)
         if old is None or old.data.get("kind") != kind:

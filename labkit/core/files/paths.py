@@ -15,6 +15,10 @@ DRAFTS = ".labkit-*.tmp"
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+class WriteError(LabkitError):
+    """A file could not be written, as on a full disk."""
+
+
 def as_path(path: PathLike) -> Path:
     """`path`, with ~ expanded."""
     try:
@@ -64,7 +68,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             os.fsync(file.fileno())
         draft.replace(target)
     except (OSError, SafetensorError) as error:
-        raise LabkitError(
+        raise WriteError(
             f"Could not save {target}: {error}. Any earlier file there is unchanged."
         ) from error
     finally:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -12,6 +13,7 @@ from numba.core import cgutils, event
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
+from labkit.core.jit.disk_cache import DiskCache
 from labkit.core.progress import notify
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -39,14 +41,10 @@ def cache_folder() -> Path:
 
 def kernel(function: FunctionT) -> FunctionT:
     """Compile `function` on its first call, and keep the result on disk."""
-    folder = str(cache_folder())
-    users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-    try:
-        return cast(FunctionT, numba.njit(cache=True, **OPTIONS)(function))
-    except RuntimeError:  # nowhere to write
-        return cast(FunctionT, numba.njit(**OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = users_own
+    dispatcher = numba.njit(**OPTIONS)(function)
+    with suppress(RuntimeError):  # nowhere to write
+        dispatcher._cache = DiskCache(function, cache_folder())
+    return cast(FunctionT, dispatcher)
 
 
 def inlined(function: FunctionT) -> FunctionT:

@@ -4,11 +4,13 @@ import copy
 import math
 from collections.abc import Callable
 from functools import cache
+from itertools import pairwise
 from random import Random
 from typing import Any
 
 import torch
 
+from labkit.core import memory
 from labkit.core.devices import threads
 from labkit.core.errors import LabkitError
 from labkit.core.files import Saved
@@ -48,6 +50,14 @@ def _flush_tiny_moments(optimiser: torch.optim.Optimizer) -> None:
             torch.hardshrink(moment, 1e-30, out=moment)
 
 
+def _require_memory(sizes: list[int], settings: DQNSettings) -> None:
+    """A weight is held ten times: by two networks, by Adam, and by the copy for rolling back."""
+    weights = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
+    floats = 10 * weights + 4 * settings.batch_size * sum(sizes)
+    size = 4 * floats + 3 * settings.buffer_size * TRANSITION.itemsize
+    memory.require(size, "This DQN", "Lower hidden_layers, batch_size or buffer_size.")
+
+
 @register
 class DQN(Learner[DQNSettings, NetworkHeuristic]):
     """Learns a heuristic for `BestFirst`, as a network that gives Q for each rule.
@@ -63,10 +73,12 @@ class DQN(Learner[DQNSettings, NetworkHeuristic]):
     def begin(self, model: Any) -> None:
         self._environment = environment = EncodedEnvironment(model)
         sizes = [environment.encoder.size, *self.settings.hidden_layers, environment.action_count]
+        _require_memory(sizes, self.settings)
         self._agent = Agent(sizes, self.settings)
         self._replay = ReplayBuffer(self.settings.buffer_size)
 
     def retune(self) -> None:
+        _require_memory(self._agent.online.sizes, self.settings)
         self._agent.retune(self.settings)
 
     def work(self, limit: int) -> None:

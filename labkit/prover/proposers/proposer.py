@@ -3,7 +3,7 @@
 import random
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -98,8 +98,9 @@ class Prompt:
         if mode not in _INSTRUCTIONS:
             raise InputError(f"There is no mode {mode!r}. {suggest(mode, _INSTRUCTIONS)}")
         self.instruction = _INSTRUCTIONS[mode] if instruction is None else str(instruction)
-        self.examples = [each for each in examples if isinstance(each, Theorem) and each.proof]
-        if examples and not self.examples:
+        given = list(examples) if isinstance(examples, Iterable) else [examples]
+        self.examples = [each for each in given if isinstance(each, Theorem) and each.proof]
+        if given and not self.examples:
             raise InputError("examples must be Theorems with a proof (in a file: formal_proof).")
         self.shots = whole_number("shots", shots)
         if template is not None and not re.search(r"\{(code|statement)\}", str(template)):

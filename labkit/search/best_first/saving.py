@@ -9,6 +9,7 @@ from labkit.core.files import Saved
 from labkit.games.protocol import State
 from labkit.search.best_first.space import BY_NODE, BY_STEP, Space
 from labkit.search.best_first.systems import System
+from labkit.search.tree import check_parents
 
 # Each column, with its name in a file.
 _KEYS = {name: name for name in (*BY_NODE, *BY_STEP, "edges", "rivals")}
@@ -33,6 +34,7 @@ def restore_space(saved: Saved, system: System) -> Space:
     for name, key in _KEYS.items():
         code = getattr(space, name).typecode
         setattr(space, name, array(code, arrays[key].astype(code).tobytes()))
+    _check_indices(space)
     is_stored = "states" in saved.arrays
     space.states = saved.json("states") if is_stored else _replay(space, system)
     if space.states[0] != system.initial():
@@ -43,6 +45,13 @@ def restore_space(saved: Saved, system: System) -> Space:
         raise InputError("this model's moves lead to other states than the saved.")
     space.recount()
     return space
+
+
+def _check_indices(space: Space) -> None:
+    check_parents(space.parent)
+    named = np.concatenate([space.expanded, space.edges])
+    if named.min() < 0 or max(named.max(), max(space.size) - 1) >= len(space.parent):
+        raise InputError("its steps name nodes that its tree lacks.")
 
 
 def _replay(space: Space, system: System) -> list[State]:

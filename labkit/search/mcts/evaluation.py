@@ -40,7 +40,7 @@ class Evaluation(NamedTuple):
 def _numbers(name: str, thing: Any) -> Array:
     try:
         if hasattr(thing, "detach"):  # a torch tensor, perhaps on a GPU or in half precision
-            thing = thing.detach().double().cpu().numpy()
+            thing = thing.detach().cpu().double().numpy()
         return np.array(thing, float, order="C")
     except (TypeError, ValueError, RuntimeError):
         raise InputError(

@@ -15,6 +15,7 @@ from labkit.search.mcts import evidence
 from labkit.search.mcts.driver import Code, Driver, start_range
 from labkit.search.mcts.settings import SearchSettings
 from labkit.search.mcts.tree import NONE, ROOT_MOVE, Trees, new_trees, with_room, with_width
+from labkit.search.tree import check_parents
 
 _HEAD = np.dtype([(name, "i8") for name in ("root", "nodes", "edges", "steps", "since", "turn")])
 _COUNTED_BY = {"nodes": "nodes", "stats": "nodes", "edges": "edges"}  # each array's count in _HEAD
@@ -93,18 +94,19 @@ def _restore_trees(saved: Saved, width: int) -> Trees:
     for name, column, in_use in _columns(trees):
         column[in_use] = (_NOT_IN_FORMAT_1 | saved.arrays)[name]
     for head, nodes, edges in zip(heads, trees.nodes, trees.edges, strict=True):
-        if not _is_tree(nodes[: head["nodes"]], edges[: head["edges"]], head["root"], trees):
+        nodes, edges = nodes[: head["nodes"]], edges[: head["edges"]]
+        check_parents(nodes["parent"])
+        if not (_is_in_bounds(nodes, edges, head["root"], trees) and _edges_fit(nodes, edges)):
             raise InputError("its nodes do not form a tree.")
     return trees
 
 
-def _is_tree(nodes: Array, edges: Array, root: int, trees: Trees) -> bool:
+def _is_in_bounds(nodes: Array, edges: Array, root: int, trees: Trees) -> bool:
     """Kernels trust their indices, so those from a file are checked first."""
     width, parents, linked = trees.table.shape[1], nodes["parent"][1:], nodes["edges"] != NONE
     starts, children = nodes["edges"][linked].astype(int), edges["child"][edges["child"] != NONE]
     return bool(
         0 <= root < len(nodes)
-        and np.all((parents >= 0) & (parents <= np.arange(len(parents))))
         and np.all((nodes["moves"] >= 0) & (nodes["moves"] <= width))
         and np.all((nodes["action"] >= 0) & (nodes["action"] < width))
         and np.all((starts >= 0) & (starts + nodes["moves"][linked] <= len(edges)))
@@ -112,3 +114,15 @@ def _is_tree(nodes: Array, edges: Array, root: int, trees: Trees) -> bool:
         and np.all((nodes["slot"][1:] >= 0) & (nodes["slot"][1:] < nodes["moves"][parents]))
         and np.all((children > 0) & (children < len(nodes)))
     )
+
+
+def _edges_fit(nodes: Array, edges: Array) -> bool:
+    """Whether each node has edges of its own, and each edge leads to that node's own child."""
+    owners = np.flatnonzero(nodes["edges"] != NONE)
+    starts, moves = nodes["edges"][owners].astype(int), nodes["moves"][owners].astype(int)
+    order = np.lexsort((moves, starts))
+    if np.any((starts + moves)[order][:-1] > starts[order][1:]):
+        return False
+    places = np.flatnonzero(edges["child"] != NONE)
+    children = nodes[edges["child"][places]]
+    return np.array_equal(nodes["edges"][children["parent"]] + children["slot"], places)

@@ -1,0 +1,82 @@
+"""A file whose checksum is right may still hold no tree."""
+
+import numpy as np
+import pytest
+
+import labkit
+from labkit.core import files
+from labkit.games import TicTacToe
+from labkit.modelcheck import Maze
+from labkit.prover import RMaxTS
+from labkit.search import MCTS, BestFirst, Forest, SimpleTrace
+from labkit.search.mcts.tree import NONE
+
+
+def refused(run, spoil, path, **code):
+    run.save(path)
+    assert labkit.load(path, **code).steps == run.steps
+    saved = files.read(path)
+    spoil(saved)
+    files.write(path, saved)
+    with pytest.raises(labkit.LabkitError, match=r"Cannot load.*(not form a tree|tree lacks)"):
+        labkit.load(path, **code)
+
+
+def child_is_its_own_parent(saved):
+    saved.arrays["edges.child"][saved.arrays["nodes.edges"][1]] = 1
+
+
+def child_is_a_sibling_too(saved):
+    saved.arrays["edges.child"][0] = saved.arrays["edges.child"][1]
+
+
+def node_has_the_roots_edges(saved):
+    leaf = np.flatnonzero((saved.arrays["nodes.edges"] == NONE) & (saved.arrays["nodes.moves"] > 0))
+    saved.arrays["nodes.edges"][leaf[0]] = 0
+
+
+@pytest.mark.parametrize(
+    "spoil", [child_is_its_own_parent, child_is_a_sibling_too, node_has_the_roots_edges]
+)
+def test_tree_search(spoil, tmp_path):
+    game = TicTacToe()
+    for run in MCTS(game), Forest(game, [game.initial()] * 2):
+        refused(run.run(100), spoil, tmp_path / "run")
+
+
+@pytest.mark.parametrize(("column", "value"), [("parent", 3), ("expanded", 10**6), ("edges", -7)])
+def test_best_first(column, value, tmp_path):
+    def spoil(saved):
+        saved.arrays[column][2] = value
+
+    refused(BestFirst(Maze()).run(20), spoil, tmp_path / "run", model=Maze())
+
+
+def test_proof_search(tmp_path):
+    def spoil(saved):
+        (name,) = saved.arrays
+        search = saved.json(name)
+        search["nodes"][1][0] = 1
+        saved.put_json(name, search)
+
+    refused(RMaxTS.recorded(), spoil, tmp_path / "run")
+
+
+@labkit.register
+class Chain(labkit.Run):
+    def __init__(self, **settings):
+        super().__init__(**settings)
+        self.trace = SimpleTrace()
+
+    def take_step(self, rng):
+        self.trace.add(self.trace.steps, "next")
+        self.trace.step()
+        return {}
+
+
+def test_a_users_own_trace(tmp_path):
+    run = Chain().run(3)
+    run.trace.parents[1] = 3
+    run.save(tmp_path / "run")
+    with pytest.raises(labkit.LabkitError, match="not form a tree"):
+        labkit.load(tmp_path / "run")
