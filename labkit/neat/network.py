@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from labkit.core.errors import InputError, brief, checks_keywords, optional_import
 from labkit.core.memory import Array
 from labkit.neat.functions import ACTIVATIONS, AGGREGATIONS, map_outputs, measure, normalised
-from labkit.neat.problems.tables import as_numbers, as_rows
+from labkit.neat.problems.tables import as_numbers, as_rows, by_names
 from labkit.neat.scalar import ScalarNetwork
 
 if TYPE_CHECKING:
@@ -44,6 +44,12 @@ class Link(NamedTuple):
 
 _GENES: dict[str, Any] = {"hidden": Node, "outputs": Node, "links": Link}
 _PLAIN = "input_names", "output_names", "output_function", "sweeps", "normalise", "input_statistics"
+_ROWS = list, tuple, np.ndarray
+
+
+def _in_order(inputs: Any, names: Sequence[str]) -> Any:
+    """A Series is read by its names. Text, a dict and a set are not rows, and give nothing."""
+    return () if isinstance(inputs, str | bytes | Mapping | Set) else by_names(inputs, names)
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -168,8 +174,9 @@ class Network:
 
         It computes in Python's floats, and for one row is much quicker than `network(x)`.
         """
+        ordered = inputs if isinstance(inputs, _ROWS) else _in_order(inputs, self.input_names)
         try:
-            values = [*map(float, inputs)]
+            values = [*map(float, ordered)]
         except (TypeError, ValueError, OverflowError):
             values = []
         if len(values) != len(self.input_names):

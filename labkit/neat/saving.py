@@ -10,6 +10,7 @@ from labkit.core.files import Saved
 from labkit.neat.genomes.tables import Genomes, GenomeSpec
 from labkit.neat.population import Population, Species
 from labkit.neat.problems.problem import Problem, saved_problems
+from labkit.neat.problems.tables import check_places
 
 # Each field of `Species`, with its name in a file.
 _SPECIES = {"id": "id", "record": "record", "stagnation": "idle", "founded": "births"}
@@ -19,6 +20,7 @@ COMPRESSED = "lineage", "records"  # the groups of arrays that grow with each ge
 def _needs_of_genomes(problem: Problem, spec: GenomeSpec) -> dict[str, Any]:
     return {
         "sizes": [len(problem.input_names), len(problem.output_names)],
+        "names": [list(problem.input_names), list(problem.output_names)],
         "functions": {"activations": list(spec.activations), "output": spec.output},
     }
 
@@ -47,6 +49,8 @@ def check_problem(problem: Problem, spec: GenomeSpec, saved: Saved) -> None:
         raise InputError(
             f"its networks have {sizes[0]} inputs and {sizes[1]} outputs, unlike this problem."
         )
+    for own, wanted in zip(saved.data.get("names", ()), new["names"], strict=False):
+        check_places("its networks have", own, wanted)
     if functions != new["functions"]:
         raise InputError(
             f"its networks use {functions}, and this problem asks for {new['functions']}."

@@ -8,6 +8,7 @@ import random
 
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
 from labkit.core.errors import InputError
@@ -104,9 +105,11 @@ def test_neat_pythons_activations_are_its_own_in_every_form(name):
 @pytest.mark.parametrize("sweeps", [0, 1])
 def test_neat_python_runs_the_same_network_alike(sweeps):
     neat = pytest.importorskip("neat")
-    from benchmarks.neat_python_users import as_peer, peer_config
+    from benchmarks.neat_python import USUAL_CONFIG, read_config
+    from benchmarks.neat_python_users import as_peer
 
-    kind, config = neat.nn.RecurrentNetwork if sweeps else neat.nn.FeedForwardNetwork, peer_config()
+    kind = neat.nn.RecurrentNetwork if sweeps else neat.nn.FeedForwardNetwork
+    config = read_config(USUAL_CONFIG)
     names, output = ["sigmoid_5x", "tanh_2.5x", "relu"], "identity" if sweeps else "sigmoid_5x"
     for seed in range(20):
         network = random_network(
@@ -149,7 +152,21 @@ def test_a_changed_output_function_is_used():
     assert network.activate([0]) == [0.5]
 
 
-@pytest.mark.parametrize("bad", [[], [1, 2], [1, 2, 3, 4], 1.0, None, [[1, 2, 3]], [1, "a", 3]])
+def test_a_series_is_read_by_its_names():
+    network = random_network(0, ["tanh"])
+    row = pd.Series([0.1, 0.5, -2.0], index=network.input_names)
+    assert (
+        network.activate(row[::-1]) == network.activate(iter(row)) != network.activate([*row][::-1])
+    )
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        *([], [1, 2], [1, 2, 3, 4], 1.0, None, [[1, 2, 3]], [1, "a", 3]),
+        *("101", b"abc", {0: 5, 1: 6, 2: 7}, {1, 2, 3}),
+    ],
+)
 def test_other_inputs_are_refused(bad):
     with pytest.raises(InputError, match="This network has 3, and was given"):
         random_network(0, ["tanh"]).activate(bad)

@@ -198,6 +198,29 @@ def test_an_error_names_its_line(key, line, words, tmp_path):
         NEAT.from_config(path)
 
 
+def test_a_key_may_be_in_two_sections_with_one_value(tmp_path):
+    (path := tmp_path / "config").write_text(TEXT + "compatibility_threshold = 3", "utf-8")
+    assert translated(path).settings == translated(CONFIG).settings
+    path.write_text(TEXT + "compatibility_threshold = 4", "utf-8")
+    with pytest.raises(InputError, match=r"another value in \[DefaultReproduction"):
+        read_file(path)
+
+
+def test_values_that_leave_a_choice_open_or_switch_species_off(edited):
+    path = edited(activation_default="none", enabled_default="None", compatibility_threshold="inf")
+    settings = NEAT.Settings.check("NEAT", translated(path).settings)
+    assert (settings.output, settings.compatibility_threshold) == ("sigmoid_5x", 1e6)
+    with pytest.raises(InputError, match="weight_max_value cannot be 'nan'"):
+        read_file(edited(weight_max_value="nan"))
+
+
+def test_first_nodes_that_do_not_get_the_default_function_are_listed(edited):
+    instead = "the first generation's nodes draw their functions from the options"
+    assert instead not in translated(edited(num_hidden=3)).differences
+    assert translated(edited(**LIVELY)).differences[instead] == ["aggregation_default"]
+    assert "activation_default" in translated(edited(**LIVELY, num_hidden=3)).differences[instead]
+
+
 def test_a_problem_must_fit_the_file(edited):
     assert NEAT.from_config(CONFIG, FunctionFit.xor(), population=20).settings.population == 20
     with pytest.raises(InputError, match=f"line {line_of('num_inputs')}: .*the problem has 4"):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import labkit
-from labkit.core.errors import InputError
+from labkit.core.errors import InputError, LabkitError
 from labkit.neat import NEAT, CartPole, Fitness, FunctionFit, Gym, Network, Substrate
 from labkit.neat.network import Link, Node
 from tests.toys import same_history
@@ -82,6 +82,11 @@ def test_held_out_columns_are_read_by_name():
     ("y", "more", "words"),
     [
         (["1.5", "2", "n/a", "4"], {}, "must be numbers"),
+        (["1,5", "2,25", "0,1", "4,0"], {}, "row 0 has '1,5'"),
+        (["$1", "$2", "$3", "$4"], {}, "must be numbers"),
+        (["1", "2", "3+", "1"], {}, "row 2 has '3.'. If these are class labels, pass loss="),
+        ([1, "1", 2, 2], {"loss": "cross_entropy"}, "as a number and as text"),
+        (["a", "b", "", "a"], {}, "no label in row 2"),
         (["a", None, "b", "a"], {}, "no label in row 1"),
         (pd.Series(["a", "b", None, "a"], dtype="category"), {}, "no label in row 2"),
         (["a"] * 4, {}, "from 2 to"),
@@ -145,6 +150,35 @@ def test_a_start_that_does_not_fit_says_what_is_needed(xor):
     ]:
         with pytest.raises(InputError, match=words):
             NEAT(xor.problem, start=start)
+
+
+def test_a_rare_class_is_not_held_out_whole():
+    problem = FunctionFit(np.arange(11), [*"aaaabbbbbbc"], held_out=0.6)
+    assert problem.y.any(axis=0).all() and len(problem.y) + len(problem.held_out.y) == 11
+
+
+def test_a_row_with_nan_gets_no_label(trees):
+    with pytest.raises(InputError, match="Row 1 has no label"):
+        trees.problem.predict(trees.champion, [[0, 2], [np.nan, np.nan]])
+
+
+def test_columns_and_classes_cannot_change_places(trees, tmp_path):
+    (x, y), champion = blobs(), trees.champion
+    trees.save(path := tmp_path / "run")
+    for other in FunctionFit(x[["height", "width"]], y), FunctionFit(x, y.replace("ash", "yew")):
+        for use in (
+            other.accuracy,
+            other.fitness,
+            lambda network, other=other: NEAT(other, start=network),
+            lambda _, other=other: labkit.load(path, problem=other),
+        ):
+            with pytest.raises(LabkitError, match="in that order"):
+                use(champion)
+    fewer = FunctionFit(x[y != "oak"], y[y != "oak"])
+    for use in fewer.accuracy, lambda network: fewer.predict(network, x):
+        with pytest.raises(InputError, match="held_out="):
+            use(champion)
+    assert FunctionFit(x.values, y).accuracy(champion) == FunctionFit(x, y).accuracy(champion)
 
 
 def error_on(y):

@@ -3,6 +3,7 @@
 import configparser
 import re
 from difflib import get_close_matches
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
@@ -17,18 +18,18 @@ _LARGEST = 2**20  # bytes
 
 
 def _or(word: str, kind: Any) -> Any:
-    """`kind`, or a word that leaves the value open."""
+    """`kind`, or what leaves the value open: that word, or "none"."""
     return Annotated[
-        kind | None, BeforeValidator(lambda text: None if text.lower() == word else text)
+        kind | None, BeforeValidator(lambda text: None if text.lower() in (word, "none") else text)
     ]
 
 
 def _connection(text: str) -> tuple[str, float]:
     """A scheme, and the share of its links that are made."""
     whole = re.fullmatch(r"unconnected|fs_neat(_(no)?hidden)?|full(_(no)?direct)?", text)
-    partial = re.fullmatch(r"(partial(?:_(?:no)?direct)?)\s+(0?\.\d+|0\.?|1\.?0*)", text)
-    if partial:
-        return partial[1], float(partial[2])
+    part = re.fullmatch(r"(partial(?:_(?:no)?direct)?)\s+(0?\.\d+|0\.?|1\.?0*)", text)
+    if part:
+        return part[1], float(part[2])
     if not whole:
         raise ValueError(
             "it should be unconnected, fs_neat_nohidden, fs_neat_hidden, full_nodirect, "
@@ -38,6 +39,7 @@ def _connection(text: str) -> tuple[str, float]:
 
 
 _Number = Annotated[float, Field(allow_inf_nan=False)]
+_Bound = Annotated[float, Field(ge=float("-inf"))]  # infinite perhaps, but not NaN
 _Size = Annotated[_Number, Field(ge=0, le=1e6)]
 _Chance = Annotated[_Size, AfterValidator(lambda chance: min(chance, 1.0))]
 _Count = Annotated[int, Field(ge=0)]
@@ -46,8 +48,8 @@ _ATTRIBUTE = {
     "init_mean": _Number,
     "init_stdev": _Size,
     "init_type": Annotated[Literal["gaussian", "normal", "uniform"], BeforeValidator(str.lower)],
-    "max_value": float,
-    "min_value": float,
+    "max_value": _Bound,
+    "min_value": _Bound,
     "mutate_power": _Size,
     "mutate_rate": _Chance,
     "replace_rate": _Chance,
@@ -56,7 +58,7 @@ _ATTRIBUTE = {
 # What each key holds, from neat-python 0.92 on.
 KEYS: dict[str, Any] = {
     "fitness_criterion": Literal["max", "min", "mean"],
-    "fitness_threshold": Annotated[float, Field(ge=float("-inf"))],
+    "fitness_threshold": _Bound,
     "no_fitness_termination": bool,
     "pop_size": Annotated[int, Field(ge=2, le=2**24)],
     "reset_on_extinction": bool,
@@ -92,7 +94,7 @@ KEYS: dict[str, Any] = {
     "compatibility_weight_coefficient": _Size,
     "compatibility_include_node_genes": bool,
     "compatibility_enable_penalty": _Size,
-    "compatibility_threshold": _Size,
+    "compatibility_threshold": Annotated[float, Field(ge=0), AfterValidator(partial(min, 1e6))],
     "target_num_species": _or("none", _Count),
     "threshold_adjust_rate": _Size,
     "threshold_min": _Size,
@@ -137,14 +139,14 @@ def read_file(path: PathLike) -> ConfigFile:
                 nearest = get_close_matches(key, KEYS, n=1)
                 hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
                 raise file.error(key, f"neat-python 0.92 and later have no key {brief(key)}.{hint}")
-            if key in file.values:
-                raise file.error(key, f"{key} is set here, and again in [{section}].")
             try:
-                file.values[key] = TypeAdapter(KEYS[key]).validate_python(value.strip())
+                checked = TypeAdapter(KEYS[key]).validate_python(value.strip())
             except ValidationError as error:
                 reason = error.errors()[0]["msg"].removeprefix("Value error, ")
                 reason = reason[0].lower() + reason[1:]
                 raise file.error(key, f"{key} cannot be {brief(value)}: {reason}.") from None
+            if file.values.setdefault(key, checked) != checked:
+                raise file.error(key, f"{key} is set here, and to another value in [{section}].")
     if "NEAT" not in file.sections:
         raise InputError(f"{path} is no config of neat-python's, as it has no section [NEAT].")
     return file

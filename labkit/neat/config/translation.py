@@ -40,7 +40,7 @@ _RENAMED = {
 }
 
 # What neat-python takes for a key that is left out.
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "no_fitness_termination": False,
     "initial_connection": ("unconnected", 1.0),
     "activation_default": None,
@@ -223,6 +223,13 @@ class Translation:
             f"a node that splits a link starts as a plain sum with no bias, and draws its "
             f"functions {when}",
             *keys,
+        )
+        drawn = {"aggregation_default": {first, *aggregations}}
+        if self._setting("hidden_layers"):
+            drawn["activation_default"] = {output, *activations}
+        self._note(
+            "the first generation's nodes draw their functions from the options",
+            *(key for key, names in drawn.items() if self._values[key] and len(names) > 1),
         )
         if "product" in aggregations:
             self._note("the product of no links is 0", "aggregation_options")

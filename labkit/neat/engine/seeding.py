@@ -13,6 +13,7 @@ from labkit.neat.genomes.tables import Genomes, GenomeSpec, link_id
 from labkit.neat.network import Network
 from labkit.neat.population import Population
 from labkit.neat.problems.problem import Problem
+from labkit.neat.problems.tables import check_places
 from labkit.neat.settings import NEATSettings
 
 
@@ -29,28 +30,22 @@ def checked_start(start: Any, problem: Problem, setup: Setup, population: int) -
     if setup.layout:
         networks = [each.cppn or each for each in networks]
     for network in networks:
-        _check_ends(network, problem, setup.spec)
+        _check_ends(network, problem, setup.spec, is_cppn=bool(setup.layout))
         _check_wiring(network)
     _check_settings(networks, setup.spec)
     return networks
 
 
-def _check_ends(network: Network, problem: Problem, spec: GenomeSpec) -> None:
+def _check_ends(network: Network, problem: Problem, spec: GenomeSpec, is_cppn: bool) -> None:
     inputs, outputs = len(network.input_names), len(network.outputs)
     if (inputs, outputs) != (spec.inputs, spec.outputs):
         raise InputError(
             f"start has a network with {inputs} inputs and {outputs} outputs, but this run's "
             f"genomes have {spec.inputs} and {spec.outputs}."
         )
-    for own, wanted in (
-        (network.input_names, problem.input_names),
-        (network.output_names, problem.output_names),
-    ):
-        if set(own) == set(wanted) and list(own) != list(wanted):
-            raise InputError(
-                f"start has a network with {', '.join(own)} in that order, but this problem has "
-                f"{', '.join(wanted)}."
-            )
+    if not is_cppn:
+        check_places("start has a network with", network.input_names, problem.input_names)
+        check_places("start has a network with", network.output_names, problem.output_names)
 
 
 def _check_wiring(network: Network) -> None:

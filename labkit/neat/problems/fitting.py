@@ -17,7 +17,7 @@ from labkit.neat.engine.nets import Nets
 from labkit.neat.network import Network
 from labkit.neat.problems import labels
 from labkit.neat.problems.problem import Problem, Scores
-from labkit.neat.problems.tables import as_numbers, as_table, by_names
+from labkit.neat.problems.tables import as_numbers, as_table, by_names, check_places
 
 CPPN_ACTIVATIONS = ("tanh", "sin", "gauss", "identity")
 
@@ -86,7 +86,7 @@ class FunctionFit(Problem, saved_as="function_fit"):
         if self.classes or self.loss == "cross_entropy":
             self.output = "softmax"
         if isinstance(held_out, tuple | list) and len(held_out) == 2:
-            self._hold_out(*self._other_rows(*held_out, names))
+            self._hold_out(*self._other_rows(held_out[0], held_out[1], names))
         elif held_out is not None:
             is_held = _held_rows(held_out, targets if self.is_binary else targets[:, :0])
             self._hold_out(inputs[is_held], targets[is_held])
@@ -203,26 +203,43 @@ class FunctionFit(Problem, saved_as="function_fit"):
             self.output, self.activations = "sigmoid", CPPN_ACTIVATIONS
         return self
 
+    def _check_outputs(self, network: Network) -> None:
+        if len(network.output_names) != len(self.output_names):
+            raise InputError(
+                f"The network has the outputs {brief(list(network.output_names))}, but this "
+                f"problem has {brief(self.output_names)}. To test it on other rows, give those to "
+                "its own problem as held_out=(x, y)."
+            )
+        check_places("The network has", network.output_names, self.output_names)
+
+    def _outputs(self, network: Network) -> Any:
+        check_places("The network has", network.input_names, self.input_names)
+        self._check_outputs(network)
+        return network(self.x)
+
     def fitness(self, network: Network) -> float:
         """A network's fitness on this problem's rows."""
         with np.errstate(all="ignore"):
-            return -float(_LOSSES[self.loss](np, network(self.x).T, self.y.T))
+            return -float(_LOSSES[self.loss](np, self._outputs(network).T, self.y.T))
 
     def accuracy(self, network: Network) -> float:
         """The share of rows whose class is right, or whose outputs are all within a half."""
-        outputs = network(self.x)
+        outputs = self._outputs(network)
         if self.output == "softmax":
             return float((outputs.argmax(axis=1) == self.y.argmax(axis=1)).mean())
         return float((np.abs(outputs - self.y) < 0.5).all(axis=1).mean())
 
     def predict(self, network: Network, x: Any) -> Any:
         """The likeliest label for each row of x. With no classes, the network's outputs."""
+        self._check_outputs(network)
         return self.action(network(x))
 
     def action(self, outputs: Any) -> Any:
         """With classes, the likeliest one's label."""
         if self.classes is None:
             return outputs
+        if len(bad := np.flatnonzero(np.isnan(outputs).any(axis=-1))):
+            raise InputError(f"Row {bad[0]} has no label: its outputs are NaN. Is an input NaN?")
         return np.array(self.classes, object)[outputs.argmax(axis=-1)]
 
     def dump(self, saved: Saved) -> dict[str, Any]:
@@ -256,18 +273,25 @@ def _check_aligned(x: Any, y: Any, x_rows: int, y_rows: int) -> None:
 
 
 def _held_rows(share: Any, classes: Any) -> Any:
-    """A mask of random rows, the same each time. Equal rows of `classes` keep their proportion."""
+    """A mask of random rows, the same each time. Equal rows of `classes` keep their proportion.
+
+    No class is held out whole.
+    """
     count = len(classes)
     if not isinstance(share, float | np.floating) or not 0 < share < 1:
         raise InputError(
             f"held_out must be a pair (x, y), or a share between 0 and 1, not {brief(share)}."
         )
     held = round(share * count)
-    if not 0 < held < count:
-        raise InputError(f"held_out={share} of {count:,} rows leaves one side with none.")
     by_class = np.lexsort([np.random.default_rng(0).random(count), *classes.T])
     evenly = ((np.arange(held) + 0.5) * count / held).astype(int)
-    return np.isin(np.arange(count), by_class[evenly])
+    is_held = np.isin(np.arange(count), by_class[evenly])
+    for members in map(np.flatnonzero, classes.T):
+        if is_held[members].all():
+            is_held[members[:1]] = False
+    if held == count or not is_held.any():
+        raise InputError(f"held_out={share} of {count:,} rows leaves one side with none.")
+    return is_held
 
 
 def pixel_coordinates(height: int, width: int) -> Any:

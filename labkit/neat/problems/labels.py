@@ -1,5 +1,6 @@
 """Class labels as targets: a column for each class, which is 1 in that class's rows."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,13 @@ from labkit.core.errors import InputError, brief
 from labkit.core.memory import Array
 
 _MOST_CLASSES = 1000
+_NUMERAL = re.compile(r"\W*\d[\d.,\s]*\W*")
 
 
 def classes_in(y: Any, *, are_labels: bool) -> list[Any] | None:
-    """The distinct labels of one column, sorted. None unless it is text, or `are_labels` says so.
-
-    A column of numbers with a stray "n/a" in it is not text.
-    """
+    """The distinct labels of one column, sorted. None unless it is text, or `are_labels`."""
     column = _column(y)
-    if column is None:
-        return None
-    present = (each for each in column if not _is_missing(each))
-    is_text = all(isinstance(each, str) and not _is_number(each) for each in present)
-    if not are_labels and not (is_text and any(isinstance(each, str) for each in column)):
+    if column is None or not (are_labels or _is_text(column)):
         return None
     for row, label in enumerate(column):
         if _is_missing(label):
@@ -32,7 +27,23 @@ def classes_in(y: Any, *, are_labels: bool) -> list[Any] | None:
     classes = sorted(set(column), key=lambda label: (isinstance(label, str), label))
     if not 2 <= len(classes) <= _MOST_CLASSES:
         raise InputError(f"y needs from 2 to {_MOST_CLASSES:,} classes, and has {len(classes):,}.")
+    if twice := [each for each in classes if not isinstance(each, str) and str(each) in classes]:
+        raise InputError(f"y has the label {twice[0]} both as a number and as text.")
     return classes
+
+
+def _is_text(column: list[Any]) -> bool:
+    """Refuse what may be numbers, with a stray "n/a" or written as "1,5" or "$3"."""
+    present = {row: each for row, each in enumerate(column) if not _is_missing(each)}
+    words = [row for row, each in present.items() if isinstance(each, str) and not _is_number(each)]
+    if len(words) == len(present) and not any(map(_NUMERAL.fullmatch, present.values())):
+        return bool(words)
+    if words:
+        raise InputError(
+            f"y must be numbers, but row {words[0]} has {brief(column[words[0]])}. If these are "
+            'class labels, pass loss="cross_entropy".'
+        )
+    return False
 
 
 def one_hot(y: Any, classes: list[Any]) -> Array:
@@ -54,8 +65,10 @@ def _column(y: Any) -> list[Any] | None:
 
 
 def _is_missing(label: Any) -> bool:
-    """None, or NaN and NA as numpy and pandas have them."""
-    return not isinstance(label, str) and str(label) in ("None", "nan", "<NA>")
+    """An empty cell, None, or NaN and NA as numpy and pandas have them."""
+    if isinstance(label, str):
+        return not label.strip()
+    return str(label) in ("None", "nan", "<NA>")
 
 
 def _is_number(text: str) -> bool:

@@ -71,6 +71,15 @@ def by_names(table: Any, names: Sequence[str]) -> Any:
     return table[list(names)]
 
 
+def check_places(whose: str, own: Sequence[str], wanted: Sequence[str]) -> None:
+    """Refuse a network's inputs, or its outputs, if a problem has one of them in another place."""
+    places = {name: place for place, name in enumerate(wanted)}
+    if any(places.get(name, place) != place for place, name in enumerate(own)):
+        raise InputError(
+            f"{whose} {brief(list(own))} in that order, but this problem has {brief(list(wanted))}."
+        )
+
+
 def as_rows(x: Any, names: Sequence[str]) -> tuple[Array, bool]:
     """A network's input as (rows, inputs), and whether it was a single row."""
     rows = as_numbers("x", by_names(x, names))
