@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labkit.core.errors import InputError, brief
 from labkit.core.memory import Array
 
 CLAIM, SURE = 0.5, 0.9  # the chances from which a model claims success, and is sure of it
@@ -87,6 +88,9 @@ class Reliability:
 
         Of N frames, frame i is at (i + 1) / N, like its progress. NaN with no such episodes.
         """
+        shares = np.asarray(at)
+        if shares.dtype.kind not in "iuf" or not ((shares >= 0) & (shares <= 1)).all():
+            raise InputError(f"at must be a share from 0 to 1, or several, not {brief(at)}.")
         curves = [
             np.interp(at, np.arange(1, len(chances) + 1) / len(chances), chances)
             for chances, outcome in zip(self.chances, self.outcomes, strict=True)

@@ -142,3 +142,7 @@ def test_a_missing_folder_within_one_that_exists_is_no_id(tmp_path, monkeypatch)
     (tmp_path / "data").mkdir()
     with pytest.raises(LabkitError, match="There is no file"):
         read_lerobot("data/arm")
+    with pytest.raises(LabkitError, match='pass revision="main"'):
+        read_lerobot("data/arm")
+    monkeypatch.setattr("labkit.progress.data.hub.download", lambda *_: WRITTEN / "v2.1")
+    assert len(read_lerobot("data/arm", revision="main")) == len(FRAMES)

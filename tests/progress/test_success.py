@@ -64,6 +64,12 @@ def test_the_measures_by_hand():
     assert found.mean_chance(1, succeeded=False) == 0.45
 
 
+@pytest.mark.parametrize("at", [80, -0.1, math.nan, "late", [0.5, 2]])
+def test_a_mean_chance_is_at_a_share(at):
+    with pytest.raises(LabkitError, match="from 0 to 1"):
+        Reliability([np.array([0.0, 1.0])], [np.array([False, True])]).mean_chance(at)
+
+
 def test_calibration_changes_only_the_chance(trainer):
     frames, task = EPISODES[0].frames, EPISODES[0].task
     raw, own = (each.model.score(frames, task) for each in (trainer.fork(calibrate=False), trainer))

@@ -7,10 +7,13 @@ from labkit.core.errors import InputError, optional_import
 from labkit.core.files import PathLike
 
 
-def is_hub_id(name: PathLike) -> bool:
-    """Whether it is text such as "lerobot/pusht", and there is no folder of its owner's name."""
+def is_hub_id(name: PathLike, revision: str | None = None) -> bool:
+    """Whether it is text such as "lerobot/pusht", and there is no folder of its owner's name.
+
+    With a `revision`, only a folder of its whole name counts.
+    """
     found = isinstance(name, str) and re.fullmatch(r"(\w[\w.-]*)/\w[\w.-]*", name)
-    return bool(found and not Path(found[1]).exists())
+    return bool(found and not Path(found[0 if revision else 1]).exists())
 
 
 def download(name: str, revision: str | None, patterns: list[str]) -> Path:

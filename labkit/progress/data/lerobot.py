@@ -134,7 +134,12 @@ def read_lerobot(
     With a `column` of vectors, those are the frames. LeRobot has no labels, so `quality` gives one
     for all, or for each episode's index. An episode whose task changes is cut there.
     """
-    is_remote, name = hub.is_hub_id(folder), as_path(folder).name
+    is_remote, name = hub.is_hub_id(folder, revision), as_path(folder).name
+    if not is_remote and hub.is_hub_id(folder, "main"):
+        raise InputError(
+            f"There is no file or folder {folder} in your folder {as_path(folder).parent}. For the "
+            'data set of that name on the Hub, pass revision="main".'
+        )
     if revision is not None and not is_remote:
         raise InputError(f"revision= is for a data set on the Hub, and {folder} is a path.")
     root = hub.download(str(folder), revision, ["meta/*"]) if is_remote else as_path(folder)
