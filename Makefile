@@ -5,12 +5,12 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint requirements.lock --editable
 PYTEST := $(BIN)/python -m pytest -n 2 --dist worksteal
 
-.PHONY: lab test test-slow quick lint bench bench-learning gpu net recording lock
+.PHONY: lab test test-slow quick lint docs pictures bench bench-learning gpu net recording lock
 
 # If Lean cannot be installed, all else still works.
 lab: .venv/has-lab
 	-$(BIN)/labkit install-lean
-	$(BIN)/jupyter lab notebooks $(ARGS)
+	$(BIN)/jupyter lab --notebook-dir=. notebooks/00_tour.ipynb $(ARGS)
 
 test: .venv/has-dev
 	-$(BIN)/labkit install-lean
@@ -29,6 +29,17 @@ lint: .venv/has-dev node_modules/.package-lock.json
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm run --silent check
+
+docs: .venv/has-dev $(patsubst %,build/%,$(wildcard notebooks/*.ipynb))
+	$(BIN)/python -m mkdocs build $(ARGS)
+
+# `make test-slow` leaves these here too, so that they are not run twice.
+build/notebooks/%.ipynb: notebooks/%.ipynb $(shell find labkit -name '*.py') | .venv/has-dev
+	$(BIN)/jupyter nbconvert $< --execute --to notebook --output-dir $(@D) \
+		--ExecutePreprocessor.store_widget_state=False
+
+pictures: .venv/has-dev
+	$(BIN)/python -m website.pictures $(ARGS)
 
 bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.search_speed
@@ -80,7 +91,7 @@ recording: .venv/has-lab
 lock: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-annotate --custom-compile-command "make lock" --quiet -o requirements.lock $(ARGS)
+		--no-python-downloads --no-annotate --custom-compile-command "make lock" --quiet -o requirements.lock $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'labkit needs Python 3.11 or later. Name one: make PYTHON=python3.12')"

@@ -30,5 +30,6 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      - --editable .[maude,robot]
+      - --editable .[robot]
+      - maude>=1.6; sys_platform == 'linux' and platform_machine == 'x86_64'
       - gymnasium[classic-control]>=1.0

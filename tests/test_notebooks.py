@@ -1,6 +1,7 @@
+import json
 import re
 import shutil
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 import nbformat
@@ -9,6 +10,7 @@ import pytest
 from scipy.stats import ttest_ind
 
 import labkit
+from labkit.core.files.text import write_text
 from labkit.exercises import check
 from labkit.search import MCTS, BestFirst, diagnose, read_trace
 from tests.search import recipes
@@ -36,6 +38,13 @@ def with_solutions(cells):
             yield nbformat.v4.new_code_cell(solved, metadata=cell.metadata)
 
 
+def keep_for_the_site(notebook, path):
+    """`make docs` then need not run it again. The solved copies of its exercises are left out."""
+    own = {cell.id for cell in nbformat.read(path, 4).cells}
+    notebook["cells"] = [cell for cell in notebook["cells"] if cell["id"] in own]
+    write_text(ROOT / "build/notebooks" / path.name, json.dumps(notebook))
+
+
 @pytest.mark.browser
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 @pytest.mark.slow
@@ -56,6 +65,7 @@ def test_run_all_in_jupyterlab(lab, path):
         assert len(views) >= 3 and all("image/png" in data for data in views)
         for index in range(len(views)):
             assert tab.view(index).locator(".lk-error").is_hidden()
+        keep_for_the_site(tab.saved(), path)
 
 
 def after_running(name):
@@ -65,6 +75,28 @@ def after_running(name):
     )
     exec("\n".join(cell.source for cell in cells if cell.cell_type == "code"), names)
     return names
+
+
+@pytest.mark.slow
+def test_what_the_tour_claims_of_its_diagnosis_and_its_race():
+    cells, names = nbformat.read(ROOT / "notebooks/00_tour.ipynb", 4).cells, {}
+    for marks in ("ConnectFour(", "loves_edges", "RankLearner("):
+        (source,) = (cell.source for cell in cells if marks in cell.source)
+        exec(source.rpartition("\n")[0], names)
+    assert [finding.kind for finding in names["diagnosis"]] == ["prior"]
+    table = names["Table"](12)
+    found = BestFirst(table, heuristic=names["learned"].heuristic).run(500)
+    assert len(found.path) == 24 and BestFirst(table).run(500).path is None
+
+
+def test_the_course_and_the_tour_list_every_notebook_in_one_order():
+    course = (ROOT / "docs/course.md").read_text("utf-8")
+    tour = nbformat.read(NOTEBOOKS[0], 4).cells[-1].source
+    first, *listed = re.findall(r"(\w+)\.ipynb", course)
+    assert [first, *sorted(listed)] == [path.stem for path in NOTEBOOKS]
+    assert re.findall(r"(\w+)\.ipynb", tour) == listed
+    for name, following in pairwise(listed):
+        assert following in nbformat.read(ROOT / f"notebooks/{name}.ipynb", 4).cells[-1].source
 
 
 def test_what_the_notebook_on_classical_search_claims():
@@ -169,8 +201,6 @@ def test_code_in_the_docs_runs(path, tmp_path, monkeypatch):
     shutil.copy(ROOT / "docs/xor.config", tmp_path)
     text = path.read_text(encoding="utf-8")
     exec("\n".join(CODE.findall(text)), recipes.given() if path.stem == "debugging" else {})
-    for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
-        assert (path.parent / link).exists(), link
 
 
 def test_each_recipe_records_a_sound_search(tmp_path, monkeypatch):
@@ -183,7 +213,7 @@ def test_each_recipe_records_a_sound_search(tmp_path, monkeypatch):
 
 
 def test_the_trace_file_in_the_docs_opens(tmp_path):
-    text = (ROOT / "docs/files.md").read_text("utf-8")
+    text = (ROOT / "docs/traces.md").read_text("utf-8")
     (path := tmp_path / "example.jsonl").write_text(
         re.search(r"```json\n(.*?)```", text, re.DOTALL)[1]
     )

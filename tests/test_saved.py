@@ -2,6 +2,7 @@
 
 A file there is never made again. For a new kind or format, add one: `python -m tests.test_saved`.
 The folders in `experiments-N` are what `labkit run` and `labkit sweep` made of the configs there.
+The sweep in `experiments-2` also has the checkpoint of a trial with a limit of 5 steps.
 `old-names-1` is such a folder too, with settings under names that are aliases today.
 """
 
@@ -101,6 +102,15 @@ def test_a_released_experiment_opens_whole_and_is_not_done_again(number, tmp_pat
     assert table.read_text() == then  # with the seconds that each trial took
     assert labkit.load(sweep).open(1).steps == 3
     assert labkit.load(run).steps == 3 and main(["run", str(run)]) == 0
+
+
+def test_a_released_checkpoint_of_a_trial_is_gone_on_from(tmp_path):
+    sweep = shutil.copytree(SAVED / "experiments-2", tmp_path / "moved") / "sweep.yaml"
+    (checkpoint,) = sweep.parent.glob("runs/sweep/*.partial.json")
+    seconds = json.loads(checkpoint.read_text())["seconds"]
+    sweep.write_text(sweep.read_text().replace("steps: 3", "steps: 5"))
+    assert main(["sweep", str(sweep), "--workers", "1"]) == 0
+    assert labkit.load(sweep).trials[0].seconds > seconds > 60 and not checkpoint.exists()
 
 
 def test_released_names_of_settings_work_in_folders_and_files(tmp_path):

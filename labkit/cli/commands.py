@@ -19,14 +19,16 @@ _HOW_TO_SEE = "To see it, give the config (and any --folder) to `labkit view`."
 
 
 def lab(arguments: argparse.Namespace) -> int:
-    """Copy the notebooks to a folder, and open them in JupyterLab."""
+    """Copy the notebooks and the manual to a folder, and open them in JupyterLab."""
     from labkit.cli.lab import copy_notebooks
 
     if not arguments.copy_only:
         optional_import("jupyterlab", purpose="labkit lab", packages="jupyterlab pandas")
     folder = files.as_path(arguments.folder).resolve()
     for path in copy_notebooks(folder):
-        print(f"{path.name} was edited, and is kept. Move it away to get labkit's own.")
+        print(
+            f"{path.relative_to(folder)} was edited, and is kept. Move it away to get labkit's own."
+        )
     print(f"The notebooks are in {folder}", flush=True)
     if arguments.copy_only:
         return 0
@@ -63,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 @_resumable()
 def sweep(arguments: argparse.Namespace) -> int:
-    """Run a config file's grid of settings and seeds. Finished trials are skipped."""
+    """Run a config file's grid of settings and seeds. Each trial goes on from where it was."""
     from labkit.experiments.config import Config
     from labkit.experiments.sweeps import TABLE
 

@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 
 import labkit
 from labkit.core.errors import LabkitError
+from labkit.modelcheck.maude import HOW_TO_GET_MAUDE
 
 # Each purpose, and the packages that it needs.
 _OPTIONAL = {
@@ -23,6 +24,7 @@ _OPTIONAL = {
     "OpenSpiel's games": "open-spiel",
     "Dask clusters": "distributed",
 }
+_MODULES = {"py-rattler": "rattler", "open-spiel": "pyspiel"}  # where the names differ
 # Asked in a process of their own, since a broken install may crash it.
 _DEVICES = {
     "torch": "import torch; print(*(torch.cuda.get_device_name(i) for i in "
@@ -49,6 +51,18 @@ def _ask(*command: str) -> tuple[bool, str]:
     return not done.returncode, said
 
 
+def _examine(packages: list[str]) -> tuple[bool, str]:
+    """Whether they all import; and their versions, how to get them, or their own error."""
+    if missing := [name for name in packages if not _version(name)]:
+        return False, HOW_TO_GET_MAUDE if missing == [
+            "maude"
+        ] else f"pip install {' '.join(missing)}"
+    modules = ", ".join(_MODULES.get(name, name) for name in packages)
+    works, said = _ask(sys.executable, "-c", f"import {modules}")
+    versions = ", ".join(str(_version(name)) for name in packages)
+    return works, versions if works else f"{versions}: installed, but the import fails. {said}"
+
+
 def _findings() -> Iterator[tuple[bool, str, str]]:
     from labkit.prover.lean.install import find_lean
 
@@ -58,10 +72,8 @@ def _findings() -> Iterator[tuple[bool, str, str]]:
     works, said = _ask(sys.executable, "-c", _SELF_PLAY)
     yield works, "self-play", said.removeprefix("labkit.core.errors.LabkitError: ")
     for purpose, packages in _OPTIONAL.items():
-        found = {name: _version(name) for name in packages.split()}
-        missing = [name for name in found if not found[name]]
-        advice = f"pip install {' '.join(missing)}"
-        yield not missing, purpose, advice if missing else ", ".join(map(str, found.values()))
+        works, said = _examine(packages.split())
+        yield works, purpose, said
     try:
         lean = find_lean()
         works, said = _ask(str(lean), "--version")

@@ -7,6 +7,8 @@ import html
 import sys
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 _PATIENCE = 1.0
@@ -18,6 +20,24 @@ def _notebook() -> Any:
     ipython = sys.modules.get("IPython")
     shell = ipython.get_ipython() if ipython else None
     return shell.display_pub if shell and hasattr(shell, "kernel") else None
+
+
+def _is_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
+@contextmanager
+def bars_only_on_screen(transformers: Any) -> Iterator[None]:
+    """Around loading a model, since that library draws its bars into logs too."""
+    switch = transformers.logging
+    must_hide = switch.is_progress_bar_enabled() and not (_notebook() or _is_terminal())
+    if must_hide:
+        switch.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if must_hide:
+            switch.enable_progress_bar()
 
 
 def notify(text: str) -> None:
@@ -91,7 +111,7 @@ class Progress:
             self._due = float("inf")
             if _notebook():
                 self._bar = _NotebookBar(self._label, self._unit, count)
-            elif sys.stderr is not None and sys.stderr.isatty():
+            elif _is_terminal():
                 self._bar = _TerminalBar(self._label, self._unit, count, self._total)
         if self._bar is not None:
             self._bar.draw(count, self._total, activity)

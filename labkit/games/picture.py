@@ -92,6 +92,8 @@ class Picture:
     @checks_keywords
     def spot(self, action: Hashable, x: float, y: float, area: Area | None = None) -> None:
         """Make `action` clickable around (x, y), or in `area`."""
+        if not isinstance(action, Hashable):
+            raise InputError(f"A spot's action must be hashable, and {brief(action)} is not.")
         _numbers({"x": x, "y": y})
         self.spots[action] = Spot(x, y, area or (x - 0.45, y - 0.45, 0.9, 0.9))
 

@@ -159,12 +159,13 @@ class ProgressTrainer(Run[TrainerSettings, Update]):
     @checks_keywords
     def evaluate(self, episodes: Sequence[Episode] | None = None) -> Evaluation:
         """Put the model to the test, by default on the held-out episodes."""
-        if episodes is not None:
-            return evaluate(self.model, episodes)
-        if not self.held_out:
+        if episodes is None and not self.held_out:
             raise InputError("No episode is held out. Pass some: evaluate(episodes).")
-        tested = evaluate(self.model, self.held_out)
-        return dataclasses.replace(tested, calibrated_on_these=tested.model.calibration is not None)
+        given = self.held_out if episodes is None else check_episodes(episodes)
+        tested = evaluate(self.model, given)
+        held = self.held_out if self.can_step and tested.model.calibration else []
+        overlap = {id(each) for each in held} & {id(each) for each in given}
+        return dataclasses.replace(tested, calibrated_on_these=bool(overlap))
 
     def work(self, limit: int) -> None:
         self._require_features()

@@ -49,3 +49,13 @@ def test_in_a_notebook_a_bar_leaves_nothing_and_a_notice_is_no_error(lab):
             {"text/plain": "compiling"},
             {"text/plain": "", "text/html": ""},
         ]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_nor_does_loading_a_model_draw_into_a_pipe(is_terminal, monkeypatch, capsys):
+    transformers = pytest.importorskip("transformers", reason="transformers is not installed")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    with progress.bars_only_on_screen(transformers):
+        list(transformers.logging.tqdm(range(3), desc="Loading"))
+    assert ("Loading" in capsys.readouterr().err) == is_terminal
+    assert transformers.logging.is_progress_bar_enabled()

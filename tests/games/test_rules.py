@@ -1,5 +1,5 @@
 import random
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 import pytest
@@ -144,3 +144,11 @@ def test_a_game_for_one_player_is_rescaled(pyspiel):
     assert all(-1 <= value <= 1 for value in search.values.values())
     fall = game.play(game.initial(), 0)
     assert game.outcome(fall) == pytest.approx(search.values[0]) and search.best_action != 0
+
+
+def test_openspiel_states_that_print_alike_differ_by_their_legal_moves(pyspiel):
+    game = OpenSpielGame("morpion_solitaire")
+    histories = [52, 34, 57, 73], [52, 57, 34, 75], [34, 52, 57, 73]
+    one, other, transposed = (reduce(game.play, each, game.initial()) for each in histories)
+    assert str(one) == str(other) and game.legal(one) != game.legal(other)
+    assert one != other and {one, other, transposed} == {one, other}

@@ -123,7 +123,8 @@ def test_an_evaluation_says_what_its_episodes_cannot_show(trainer):
     frame = show(tested).scene.frame()
     for words in repr(tested), frame["note"], frame["curves"][0]["title"]:
         assert "no failures" in words
-    assert "also calibrated" in repr(trainer.evaluate())
+    for tested in trainer.evaluate(), trainer.evaluate(trainer.held_out):
+        assert "also calibrated" in repr(tested)
     assert "not calibrated" in repr(trainer.fork(calibrate=False).evaluate())
     assert trainer.evaluate(EPISODES[14:16]).caveat == ""
     failed = show(trainer.evaluate(EPISODES[15:17])).scene

@@ -104,3 +104,21 @@ def test_a_margin_takes_the_lead_of_a_subclass():
 def test_a_move_is_played_by_name():
     game = DotsAndBoxes(2, 2)
     assert MCTS(game).run(9).advance("b1").state == game.after("b1")
+
+
+def test_a_tensor_leaves_its_device_before_it_becomes_float64():
+    """Apple's MPS has no float64."""
+    import torch
+
+    class OnMPS(torch.Tensor):
+        def double(self):
+            raise TypeError("Cannot convert a MPS Tensor to float64 dtype")
+
+        def cpu(self):
+            return self.as_subclass(torch.Tensor)
+
+    def evaluator(states):
+        priors, values = torch.eye(9)[[4] * len(states)], torch.zeros(len(states))
+        return priors.as_subclass(OnMPS), values.as_subclass(OnMPS)
+
+    assert MCTS(TicTacToe(), rule="puct", evaluator=evaluator).run(5).best_action == 4

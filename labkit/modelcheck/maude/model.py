@@ -12,10 +12,11 @@ from importlib.util import find_spec
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Self
 
-from labkit.core.errors import InputError, LabkitError, brief, checks_keywords, optional_import
+from labkit.core.errors import InputError, LabkitError, MissingPackageError, brief, checks_keywords
 from labkit.core.files import PathLike
 from labkit.core.processes.child import StoppedError
 from labkit.core.settings import Checked, setting, takes_settings
+from labkit.modelcheck.maude import HOW_TO_GET_MAUDE
 from labkit.modelcheck.maude.ltl import LTLCheck, lasso
 from labkit.modelcheck.maude.observations import parse_observation, tidy
 from labkit.modelcheck.maude.paths import parse_path
@@ -95,7 +96,7 @@ class MaudeModel:
     def __init__(self, path: PathLike, **settings: Any) -> None:
         self._settings = MaudeSettings.check("MaudeModel", settings, ["path"])
         if find_spec("maude") is None:  # it is not imported here, where it could crash the kernel
-            optional_import("maude", purpose="MaudeModel", packages="maude")
+            raise MissingPackageError(f"MaudeModel needs maude. {HOW_TO_GET_MAUDE}")
         self._sources = Sources(path)
         self._forget()
         for warning in self._start():

@@ -18,6 +18,7 @@ from platformdirs import user_cache_path
 from labkit.core.errors import InputError, LabkitError, blaming, brief, optional_import
 from labkit.core.files import replacing
 from labkit.core.memory import Array
+from labkit.core.progress import bars_only_on_screen
 from labkit.progress.data.episode import Episode, as_array
 
 DINO, MINILM, WORDS = "facebook/dinov2-small", "sentence-transformers/all-MiniLM-L6-v2", "words"
@@ -48,7 +49,8 @@ def _load(name: str, device: str, for_text: bool) -> tuple[Any, Any]:
     )
     try:
         reader = library.AutoTokenizer if for_text else library.AutoImageProcessor
-        processor, model = reader.from_pretrained(name), library.AutoModel.from_pretrained(name)
+        with bars_only_on_screen(library):
+            processor, model = reader.from_pretrained(name), library.AutoModel.from_pretrained(name)
         return processor, model.to(device).eval()
     except (OSError, ValueError) as error:
         raise InputError(f"Could not load the encoder {name!r}: {error}") from error

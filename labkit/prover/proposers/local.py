@@ -7,6 +7,7 @@ from typing import Any
 
 from labkit.core.errors import InputError, optional_import
 from labkit.core.files import PathLike, as_path
+from labkit.core.progress import bars_only_on_screen
 from labkit.core.settings import takes_settings
 from labkit.prover.proposers.answers import read_answer
 from labkit.prover.proposers.proposer import FENCE, Request
@@ -31,10 +32,11 @@ def _load(name: str, device: str) -> tuple[Any, Any, threading.Lock]:
 
     place = choose_device("device", device)
     try:
-        tokenizer = library.AutoTokenizer.from_pretrained(name, padding_side="left")
-        _check_round_trip(tokenizer, library.__version__)
-        precision = "float32" if place.type == "cpu" else "auto"
-        model = library.AutoModelForCausalLM.from_pretrained(name, dtype=precision)
+        with bars_only_on_screen(library):
+            tokenizer = library.AutoTokenizer.from_pretrained(name, padding_side="left")
+            _check_round_trip(tokenizer, library.__version__)
+            precision = "float32" if place.type == "cpu" else "auto"
+            model = library.AutoModelForCausalLM.from_pretrained(name, dtype=precision)
     except (OSError, ValueError) as error:
         raise InputError(f"Could not load the model {name!r}: {error}") from error
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token

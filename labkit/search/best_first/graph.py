@@ -51,6 +51,8 @@ class Graph:
         positions: Mapping[Hashable, Point] | None = None,
         directed: bool = False,
     ) -> None:
+        if not isinstance(positions, Mapping | None):
+            raise InputError(f"positions must be a dict of (x, y) by node, not {brief(positions)}.")
         self.start, self.goal, self.directed = start, goal, directed
         self._roads: dict[Any, dict[Any, float]] = {node: {} for node in positions or ()}
         for origin, end, cost in _triples(edges):
@@ -59,7 +61,7 @@ class Graph:
                 roads[b] = min(cost, roads.get(b, math.inf))
             self._roads.setdefault(end, {})
         for node in start, goal:
-            if node not in self._roads:
+            if not isinstance(node, Hashable) or node not in self._roads:
                 hint = suggest(str(node), map(str, self._roads)).partition("Accepted")[0]
                 raise InputError(f"The graph has no node {brief(node)}. {hint}".strip())
         self.positions = None if positions is None else _points(positions, self._roads)

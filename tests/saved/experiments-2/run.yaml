@@ -1,0 +1,4 @@
+algorithm: best_first
+steps: 3
+settings:
+  model: {use: maude, path: counter.maude, init: c(0), goal: c(5)}

@@ -1,0 +1,1 @@
+"""What builds the site from the manual, the notebooks and the docstrings: `make docs`."""
