@@ -36,9 +36,7 @@ def test_a_wrong_type_is_named(call, words):
         call()
 
 
-@pytest.mark.parametrize(
-    "settings", [{"hidden_layers": [HUGE]}, {"batch_size": HUGE}]
-)
+@pytest.mark.parametrize("settings", [{"hidden_layers": [HUGE]}, {"batch_size": HUGE}])
 def test_too_large_a_dqn(settings):
     with pytest.raises(TooLargeError, match=next(iter(settings))):
         DQN(Maze(), **settings)

@@ -92,7 +92,7 @@ class NEAT(Run[NEATSettings, Generation]):
         self._records = Records(min(self.settings.max_species, self.settings.population))
         self._lineage = Lineage(self.settings.population)
         self._keyframes = Keyframes()
-        self._start: list[Network] = []
+        self._start = []
         self._held_out: dict[Champion, float] = {}  # each champion's fitness on held-out rows
         self._work: Work[None] | None = None
         self._asked: Candidates | None = None

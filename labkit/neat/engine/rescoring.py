@@ -35,7 +35,7 @@ def _nets(setup: Setup, genome: Columns, copies: int) -> Nets:
     block = {name: jnp.stack([column] * copies, axis=-1) for name, column in genome.items()}
     nets = Nets.of(setup.spec, Genomes.from_columns(block))
     if setup.spec.normalise:
-        return replace(nets, input_statistics=tuple(jnp.asarray(genome["inputs"])))  # type: ignore[arg-type]
+        return replace(nets, input_statistics=tuple(jnp.asarray(genome["inputs"])))
     return setup.layout.nets(nets) if setup.layout else nets
 
 

@@ -146,7 +146,8 @@ def fold_rows(step: Callable[[TreeT, Table], TreeT], start: TreeT, table: Table)
         return materialised(step(result, materialised(put(genes, is_repeated, id=0))))
 
     used = jnp.where(table["id"] != 0, jnp.arange(1, room + 1)[:, None], 0).max()
-    return materialised(jax.lax.fori_loop(0, (used + size - 1) // size, one_turn, start))
+    result: TreeT = jax.lax.fori_loop(0, (used + size - 1) // size, one_turn, start)
+    return materialised(result)
 
 
 def take(tree: TreeT, indices: Any) -> TreeT:

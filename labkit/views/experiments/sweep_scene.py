@@ -9,8 +9,8 @@ import numpy as np
 
 from labkit.core.errors import whole_number
 from labkit.core.memory import Array
-from labkit.experiments.sweeps import NOT_DONE, Sweep, unfinished
-from labkit.experiments.trials import Trial
+from labkit.experiments.sweeps import Sweep, unfinished
+from labkit.experiments.trials import NOT_DONE, Trial
 from labkit.views.choosing import scene_for, shows
 from labkit.views.dashboard import LINES, Dashboard
 from labkit.views.parts import counted
