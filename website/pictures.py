@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import labkit
@@ -63,11 +62,7 @@ def main() -> None:
             for picture, thing in _shown(page):
                 with on_screen(browser, thing if isinstance(thing, View) else thing.show()) as view:
                     view.page.wait_for_timeout(1500)  # for what arrives after the first frame
-                    view.screenshot(path="shot.png")
-                small = (
-                    Image.open("shot.png").convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
-                )
-                small.save(DOCS / picture, optimize=True)
+                    view.screenshot(path=DOCS / picture)
 
 
 if __name__ == "__main__":
