@@ -98,7 +98,7 @@ class LearningScene(Dashboard):
         success, length, epsilon = (history[n][step - 1] for n in ("success", "length", "epsilon"))
         fate = "reached the goal" if success else "ended without the goal"
         told = f"Episode {step:,} {fate} after {counted(length, 'step')}, "
-        told += f"each with a {epsilon:.0%} chance of being random."
+        told += f"each random with a chance of {epsilon:.0%}."
         if step >= 20 and step == first.steps:  # the concerns are about all episodes
             return " ".join([told, *first.concerns[-1:]])
         return told

@@ -109,7 +109,7 @@ class ScrubberScene(Scene):
         turned = _TURNS.get(self._how, "").format(self._kept[self._frames.max()])
         return {
             "sentence": f"Asked to “{self._task}”, the model sees {progress[step]:.0%} progress at "
-            f"frame {index}, and a {success[step]:.0%} chance that it is done.{turned}{seen}",
+            f"frame {index}. The chance that it is done is {success[step]:.0%}.{turned}{seen}",
             "image": stills(episode, [index], 320)[0],
             "episodes": [
                 f"{e.name or f'{i}: {e.task}'} ({e.quality})" for i, e in enumerate(self._episodes)
