@@ -53,10 +53,8 @@ def _ask(*command: str) -> tuple[bool, str]:
 
 def _examine(packages: list[str]) -> tuple[bool, str]:
     """Whether they all import; and their versions, how to get them, or their own error."""
-    if missing := [name for name in packages if not _version(name)]:
-        return False, HOW_TO_GET_MAUDE if missing == [
-            "maude"
-        ] else f"pip install {' '.join(missing)}"
+    if missing := " ".join(name for name in packages if not _version(name)):
+        return False, HOW_TO_GET_MAUDE if missing == "maude" else f"pip install {missing}"
     modules = ", ".join(_MODULES.get(name, name) for name in packages)
     works, said = _ask(sys.executable, "-c", f"import {modules}")
     versions = ", ".join(str(_version(name)) for name in packages)
@@ -89,7 +87,10 @@ def _findings() -> Iterator[tuple[bool, str, str]]:
 
 def report() -> Iterator[str]:
     """Lines to print."""
+    from labkit.core.jit import cache_folder
+
     yield f"labkit {labkit.__version__}, Python {platform.python_version()}, {platform.platform()}"
-    yield f"{os.cpu_count()} cores; caches in {user_cache_path('labkit')}\n"
+    yield f"{os.cpu_count()} cores; caches in {user_cache_path('labkit')}"
+    yield f"Compiled kernels in {cache_folder().parent}\n"
     for works, what, words in _findings():
         yield f"{'ok' if works else 'MISSING':<8}{what:<20}{words}"

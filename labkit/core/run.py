@@ -302,7 +302,7 @@ class Run(Viewable, Hooks[RecordT], Generic[SettingsT, RecordT]):
     def save(self, path: PathLike) -> None:
         """Write the run to one file, which `labkit.load` opens."""
         with interrupts.held():
-            self._files.own.add(files.write(path, self._sealed_snapshot()))
+            self._files.own.add(files.write(path, self.sealed_snapshot()))
 
     def fork(self, *, at: int | None = None, **settings: Any) -> Self:
         """An independent copy with some settings changed, perhaps `at` a past step."""
@@ -377,7 +377,8 @@ class Run(Viewable, Hooks[RecordT], Generic[SettingsT, RecordT]):
             }
             return saved
 
-    def _sealed_snapshot(self) -> Saved:
+    def sealed_snapshot(self) -> Saved:
+        """All that a file needs of the run."""
         with self.lock:
             saved = self.snapshot()
             self.seal(saved)
@@ -402,7 +403,7 @@ class Run(Viewable, Hooks[RecordT], Generic[SettingsT, RecordT]):
     def __reduce__(self) -> tuple[Any, ...]:
         """Copies, and trips to other processes, take the same road as a file."""
         with self.lock:
-            return self.revive, (self._sealed_snapshot(), self.code())
+            return self.revive, (self.sealed_snapshot(), self.code())
 
     def __repr__(self) -> str:
         units = self.unit if self.steps == 1 else f"{self.unit}s"

@@ -1,6 +1,7 @@
 """Doing one trial of a sweep, in any process, from its checkpoint if it has one."""
 
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from labkit.core.errors import InputError, LabkitError, brief
-from labkit.core.files import Saved
+from labkit.core.files import NewerFileError, Saved
 from labkit.core.run import Run
 from labkit.experiments.folder import is_experiment, resume
 from labkit.experiments.trials import NOT_DONE, Trial
@@ -39,7 +40,7 @@ class Attempt:
             run = self._work()
             trial.unit, trial.steps = run.unit, run.steps
             trial.measure(run)
-            saved = run.snapshot()
+            saved = run.sealed_snapshot()
         except KeyboardInterrupt:
             self._checkpoint()
             raise
@@ -67,11 +68,18 @@ class Attempt:
     def _resume(self, fresh: Run[Any, Any], last_step: int | None) -> tuple[Run[Any, Any], float]:
         """The run to go on with, and the seconds that it has had."""
         for name in self._starts:
-            if earlier := Trial.read(self._folder, name):
-                with suppress(InputError):  # it is damaged, or `make` has changed
-                    run = resume(fresh, self._folder / f"{name}.labkit")
-                    if last_step is None or run.steps <= last_step:
-                        return run, earlier.seconds
+            if not (earlier := Trial.read(self._folder, name)):
+                continue
+            try:
+                run = resume(fresh, self._folder / f"{name}.labkit")
+            except NewerFileError:
+                raise
+            except InputError as error:
+                reason = error.__cause__ or "It has other settings, so `make` has changed."
+                warnings.warn(f"A trial cannot go on from {name}.labkit. {reason}", stacklevel=1)
+                continue
+            if last_step is None or run.steps <= last_step:
+                return run, earlier.seconds
         return fresh, 0.0
 
     def _checkpoint_if_due(self) -> None:
@@ -89,5 +97,6 @@ class Attempt:
         so_far = replace(self._trial, steps=run.steps, seconds=seconds, error=NOT_DONE)
         if is_experiment(self._folder):
             with suppress(LabkitError):
-                replace(so_far, name=so_far.checkpoint_name).write(self._folder, run.snapshot())
+                saved = run.sealed_snapshot()
+                replace(so_far, name=so_far.checkpoint_name).write(self._folder, saved)
         return True

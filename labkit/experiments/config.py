@@ -22,7 +22,7 @@ from labkit.experiments.sweeps import TABLE, Sweep, kept_sweep, sweep
 from labkit.experiments.tables import write_table
 from labkit.kinds import run_class
 
-_RUN = "run.labkit"
+_RUN, _HISTORY = "run.labkit", "history.csv"
 
 
 class _Keys(Checked):
@@ -44,7 +44,7 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _write_history(folder: Path, run: Run[Any, Any]) -> None:
-    write_table(folder / "history.csv", {name: each.tolist() for name, each in run.history.items()})
+    write_table(folder / _HISTORY, {name: each.tolist() for name, each in run.history.items()})
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class Config:
         run = self()
         if self.keys.steps is None and self.keys.seconds is None and not run.ends:
             raise InputError(f"{self.path} needs steps or seconds, or its run would never end.")
-        with claimed(self.folder, self.origin()) as place:
+        with claimed(self.folder, self.origin(), _HISTORY) as place:
             checkpoint = place / _RUN
             if checkpoint.exists():
                 run = resume(run, checkpoint)

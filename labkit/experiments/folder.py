@@ -19,9 +19,14 @@ Identity: TypeAlias = dict[str, Any]  # what must stay the same in a folder, by 
 
 
 @contextmanager
-def claimed(folder: files.PathLike, identity: Identity) -> Iterator[Path]:
-    """A folder that no other process is using, and that holds only this `identity`'s work."""
+def claimed(folder: files.PathLike, identity: Identity, table: str) -> Iterator[Path]:
+    """A folder that no other process is using, and that holds only this `identity`'s work.
+
+    `table` names the file that the caller will write there, which must not be the user's own.
+    """
     place = files.writable(files.as_path(folder) / _RECORD).parent.absolute()
+    if (place / table).exists() and not is_experiment(place) and not has_results(place):
+        raise InputError(f"{place / table} would be overwritten. Move it, or name another folder.")
     refusal = f"Another process is using {place}. Wait, or name another folder."
     with ProcessLock(place / ".lock", refusal):
         check_holds(place, identity)
@@ -53,7 +58,9 @@ def check_holds(folder: Path, identity: Identity) -> None:
     except files.NewerFileError:
         raise
     except (ValueError, TypeError, KeyError):
-        raise InputError(f"{path} is damaged. Delete it to go on.") from None
+        raise InputError(
+            f"{path} is damaged, or labkit did not write it. Move it away, or name another folder."
+        ) from None
     other = sorted(name for name in held | identity if held.get(name) != identity.get(name))
     if other and has_results(folder):
         raise InputError(
@@ -68,8 +75,10 @@ def resume(fresh: Run[Any, Any], path: Path) -> Run[Any, Any]:
     code = {name: each for name, each in fresh.code().items() if each is not None}
     try:
         run: Run[Any, Any] = load_run(path, code, type(fresh))
+    except files.NewerFileError:
+        raise
     except InputError as error:
-        raise InputError(f"{error} To start this run afresh, move that file away.") from None
+        raise InputError(f"{error} To start this run afresh, move that file away.") from error
     named = fresh.settings.model_fields_set  # a default may have changed between releases
     is_same = run.settings.model_dump(include=named) == fresh.settings.model_dump(include=named)
     if run.kind != fresh.kind or not is_same:

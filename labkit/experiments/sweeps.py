@@ -28,6 +28,7 @@ from labkit.experiments.tables import write_table
 from labkit.experiments.trials import NOT_DONE, Trial
 
 _MOST = 100_000  # trials
+_OUTCOME = "steps", "seconds", "error"
 TABLE = "table.csv"
 
 
@@ -54,13 +55,14 @@ class Sweep(Viewable):
         """A row for each trial, with the end of each curve. It is fit for `pandas.DataFrame`."""
         trials = self.trials
         columns = {name: [each.settings[name] for each in trials] for name in trials[0].settings}
-        own = {
-            name: [getattr(each, name) for each in trials] for name in ("steps", "seconds", "error")
-        }
-        own |= {
-            name: [each.final(name) for each in trials] for name in self.measures if name not in own
-        }
-        return columns | {f"final_{n}" if n in columns else n: values for n, values in own.items()}
+        outcomes = [(name, [getattr(each, name) for each in trials]) for name in _OUTCOME]
+        finals = [(name, [each.final(name) for each in trials]) for name in self.measures]
+        for name, values in outcomes + finals:
+            heading = name
+            while heading in columns:
+                heading = f"final_{heading}"
+            columns[heading] = values
+        return columns
 
     def open(self, index: int) -> Run[Any, Any]:
         """A trial's run, ready to go on."""
@@ -178,6 +180,24 @@ def _keep(folder: Path, planned: Trial, outcome: Any) -> Trial:
     return trial
 
 
+def _settings_apart(folder: Path, earlier: list[Trial], later: list[Trial]) -> set[str]:
+    """The settings in which runs differ from `earlier` ones, although only their seeds should."""
+
+    def combination(trial: Trial) -> str:
+        return digest(trial.settings | {"seed": 0})
+
+    def saved_settings(trial: Trial) -> dict[str, Any]:
+        header = files.read_header(folder / f"{trial.name}.labkit")
+        return header.data["settings"] if header else {}
+
+    siblings, apart = {combination(each): each for each in earlier}, set()
+    for trial in later:
+        if sibling := siblings.pop(combination(trial), None):
+            old, new = saved_settings(sibling), saved_settings(trial)
+            apart |= {name for name in old.keys() & new.keys() if old[name] != new[name]}
+    return apart - {"seed"}
+
+
 @checks_keywords
 def sweep(
     make: Make,
@@ -199,12 +219,13 @@ def sweep(
         raise InputError(f"make must be a function from settings to a run, not {brief(make)}.")
     planned, workers = _plan(make, grid, seeds, steps, seconds), check_workers(workers)
     with (
-        claimed(folder, _identity(make)) as place,
+        claimed(folder, _identity(make), TABLE) as place,
         Progress("Sweep", "trials", len(planned)) as bar,
     ):
         kept = _Kept(place)
         trials = [kept.outcome(each) for each in planned]
         waiting = [index for index, each in enumerate(trials) if each.error]
+        earlier = [each for each in trials if not each.error]
         to_do = [planned[index] for index in waiting]
         jobs = [partial(_job, make, each, place, kept.head_starts(each)) for each in to_do]
         shards, finished = Shards(jobs, workers, isolated=True), len(planned) - len(waiting)
@@ -217,6 +238,12 @@ def sweep(
                     bar.update(finished)
         result = Sweep(make, place, trials)
         write_table(place / TABLE, result.table)
+    if apart := _settings_apart(place, earlier, [trials[index] for index in waiting]):
+        warnings.warn(
+            f"The new trials differ from the earlier ones in {', '.join(sorted(apart))}. If `make` "
+            "or a default has changed, compare them with care, or name another folder.",
+            stacklevel=3,
+        )
     if errors := [each.error for each in trials if each.error]:
         warnings.warn(f"{len(errors)} of {len(trials)} trials failed. {errors[0]}", stacklevel=3)
     return result

@@ -1,6 +1,7 @@
 """What Q-learning and DQN share: episodes, their records, and warnings."""
 
 import math
+import copy
 import time
 import warnings
 from abc import abstractmethod
@@ -13,11 +14,11 @@ import numpy as np
 
 from labkit.core.errors import InputError, brief, checks_keywords, whole_number
 from labkit.core.files import Saved
+from labkit.core.keyframes import Keyframes
 from labkit.core.memory import Array
 from labkit.core.run import Run, as_columns, from_columns
 from labkit.modelcheck.environment import Environment
 from labkit.modelcheck.heuristics import Heuristic
-from labkit.modelcheck.keyframes import Keyframes
 from labkit.modelcheck.settings import LearnerSettings
 from labkit.search.best_first.systems import Observation, TransitionSystem
 
@@ -48,7 +49,7 @@ class Learner(Run[SettingsT, Episode], Generic[SettingsT, HeuristicT]):
     def __init__(self, model: TransitionSystem, **settings: Any) -> None:
         super().__init__(settings)
         self.model = model
-        self._keyframes = Keyframes()
+        self._keyframes = Keyframes(Saved.size)
         self._start_afresh()
         if self._environment.start.is_terminal:
             raise InputError(f"The initial state of {brief(model)} is a goal or has no move.")
@@ -180,7 +181,7 @@ class Learner(Run[SettingsT, Episode], Generic[SettingsT, HeuristicT]):
         if saved is None:
             self._start_afresh()
         else:
-            self.restore(saved, self.code())
+            self.restore(copy.deepcopy(saved), self.code())
         self._keyframes = keyframes
         for settings, end in stretches:
             self._settings = settings
@@ -223,7 +224,7 @@ class Learner(Run[SettingsT, Episode], Generic[SettingsT, HeuristicT]):
             raise InputError(f"it was trained on another model than {brief(self.model)}.")
         self._episodes = from_columns(Episode, saved.group("episodes"))
         self._snapshots = [(step, values) for step, values in saved.json("snapshots")]
-        self._keyframes = saved.shared or Keyframes()
+        self._keyframes = saved.shared or Keyframes(Saved.size)
 
 
 class Correlation(NamedTuple):

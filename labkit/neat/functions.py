@@ -2,6 +2,7 @@
 
 Each is written once, against a namespace `xp`: jax.numpy in a generation, numpy in a `Network`,
 and stand-ins for floats, sympy and torch. So an export cannot differ from what was scored.
+For speed, `scalar.py` has shortcuts for the commonest on floats, and tests compare the two.
 """
 
 import math

@@ -52,6 +52,15 @@ def _in_order(inputs: Any, names: Sequence[str]) -> Any:
     return () if isinstance(inputs, str | bytes | Mapping | Set) else by_names(inputs, names)
 
 
+def _plain(value: Any) -> Any:
+    """With Python's numbers and lists in place of NumPy's, at any depth."""
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 @dataclasses.dataclass(eq=False, repr=False)
 class Network:
     """An evolved network. `network(x)` gives outputs for rows of inputs, and `activate` for one.
@@ -229,7 +238,8 @@ class Network:
     def to_dict(self) -> dict[str, Any]:
         """The genes as plain data, fit for JSON."""
         genes = {name: [each._asdict() for each in getattr(self, name)] for name in _GENES}
-        return {name: getattr(self, name) for name in _PLAIN} | genes
+        fields = {name: getattr(self, name) for name in _PLAIN} | genes
+        return {name: _plain(value) for name, value in fields.items()}
 
     @classmethod
     @checks_keywords

@@ -10,6 +10,7 @@ import numpy as np
 
 from labkit.core.errors import InputError, brief, checks_keywords, whole_number
 from labkit.core.files import PathLike, Saved
+from labkit.core.keyframes import Keyframes
 from labkit.core.memory import Array
 from labkit.core.processes.workers import Work, finish
 from labkit.core.registry import register
@@ -19,13 +20,13 @@ from labkit.neat.config.reading import read_file
 from labkit.neat.config.translation import Translation
 from labkit.neat.engine.candidates import Candidates, decode
 from labkit.neat.engine.evaluation import fitness_of
-from labkit.neat.engine.rescoring import champion_fitness
+from labkit.neat.engine.rescoring import changed_fitness
 from labkit.neat.engine.room import first_population, with_room
 from labkit.neat.engine.runtime import compiled
 from labkit.neat.engine.seeding import checked_start, seeded
 from labkit.neat.engine.setup import Setup
 from labkit.neat.history.ancestry import Ancestor, ancestry
-from labkit.neat.history.keyframes import Keyframe, Keyframes
+from labkit.neat.history.keyframes import Keyframe
 from labkit.neat.history.lineage import Lineage
 from labkit.neat.history.records import Champion, Generation, Records, best_first
 from labkit.neat.network import Network
@@ -91,7 +92,7 @@ class NEAT(Run[NEATSettings, Generation]):
         self._setup = Setup.of(self._problem, self.settings)
         self._records = Records(min(self.settings.max_species, self.settings.population))
         self._lineage = Lineage(self.settings.population)
-        self._keyframes = Keyframes()
+        self._keyframes = Keyframes(Keyframe.size)
         self._start = []
         self._held_out: dict[Champion, float] = {}  # each champion's fitness on held-out rows
         self._work: Work[None] | None = None
@@ -241,7 +242,7 @@ class NEAT(Run[NEATSettings, Generation]):
         self._lineage.add(old.genomes, outcome, fitness)
         self._population, self._work, self._asked = new, None, None
         if problem.can_score:
-            self._keyframes.offer(Keyframe(self.steps, new, self._lineage), began=began)
+            self._keyframes.offer(self.steps, self._keyframe, seconds=time.monotonic() - began)
 
     def _next_champion(self, outcome: Any, fitness: Array, key: Any) -> Work[Champion]:
         """The champion after this generation. With a `key`, a lucky score must be earned again."""
@@ -269,10 +270,11 @@ class NEAT(Run[NEATSettings, Generation]):
         if step and not self.can_step:
             raise InputError("A NEAT that is told its fitness cannot go back; leave out at=.")
         self._keyframes, self._asked = self._keyframes.up_to(step), None
-        start = self._keyframes.latest or self._first_keyframe()
-        past = [(self.settings_after(at), self.record_of(at + 1)) for at in range(start.step, step)]
-        self._population, self._lineage = start.population, start.lineage.copy()
-        self._records.truncate(start.step)
+        start, keyframe = self._keyframes.latest()
+        population, lineage = keyframe or self._first_keyframe()
+        past = [(self.settings_after(at), self.record_of(at + 1)) for at in range(start, step)]
+        self._population, self._lineage = population, lineage.copy()
+        self._records.truncate(start)
         for settings, record in past:
             self._settings = settings
             self.retune()
@@ -283,9 +285,12 @@ class NEAT(Run[NEATSettings, Generation]):
                     "differently the second time. The same network must get the same fitness."
                 )
 
+    def _keyframe(self) -> Keyframe:
+        return Keyframe(self._population, self._lineage.copy())
+
     def _first_keyframe(self) -> Keyframe:
         settings = self.settings_after(-1)  # as they were before any fork
-        return Keyframe(0, self._first_population(settings), Lineage(settings.population))
+        return Keyframe(self._first_population(settings), Lineage(settings.population))
 
     def record_of(self, step: int) -> Generation:
         return self._records.generation(step)
@@ -330,7 +335,7 @@ class NEAT(Run[NEATSettings, Generation]):
         self._population = saving.restore_population(saved)
         self._records.restore(saved)
         self._lineage.restore(saved)
-        self._keyframes = saved.shared or Keyframes()
+        self._keyframes = saved.shared or Keyframes(Keyframe.size)
         if "start" in saved.arrays:
             self._start = [Network.from_dict(each) for each in saved.json("start")]
         if given is not None and saved.checksum:  # from a file, so the problem may be another
@@ -340,20 +345,18 @@ class NEAT(Run[NEATSettings, Generation]):
 
     def _take_up_problem(self) -> None:
         """Score the champion again. If that comes out differently, the old records cannot stand."""
-        problem, old, population = (
-            self._problem,
-            self._records.champion(self.steps),
-            self._population,
-        )
+        problem, old = self._problem, self._records.champion(self.steps)
         if problem.known_inputs is not None:
-            inputs = first_population(self._setup, self.settings_after(-1), problem.known_inputs)[2]
-            self._population = population = population._replace(calibration_inputs=inputs)
+            first = first_population(self._setup, self.settings_after(-1), problem.known_inputs)
+            self._population = self._population._replace(
+                calibration_inputs=first.calibration_inputs
+            )
         if not old.generation or not problem.can_score:
             return
         keys = _keys_after(old.generation - 1, self.settings_after(old.generation - 1).seed)
         genome = self._lineage.genome(old.generation, old.genome)
-        fitness = float(_finite(champion_fitness(self._setup, problem, genome, keys)))
-        if math.isclose(fitness, old.fitness, rel_tol=1e-4):
+        fitness = changed_fitness(self._setup, problem, genome, keys, old.fitness)
+        if fitness is None:
             return
         warnings.warn(
             f"The champion scores {fitness:.4g} on this problem, and had {old.fitness:.4g} when it "
@@ -361,10 +364,9 @@ class NEAT(Run[NEATSettings, Generation]):
             stacklevel=6,
         )
         self._records.rescore_champion(fitness)
-        no_record = jax.device_put(np.full_like(population.species.record, -np.inf))
-        self._population = population._replace(
-            species=population.species._replace(record=no_record)
-        )
+        species = self._population.species
+        no_record = jax.device_put(np.full_like(species.record, -np.inf))
+        self._population = self._population._replace(species=species._replace(record=no_record))
 
 
 def _keys_after(step: int, seed: int) -> Array:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -47,6 +47,15 @@ class Metrics(_OfProgress):
     brier = math.nan  # the mean of (final chance of success - outcome)^2
     precision = math.nan  # the share of successes among the episodes that end at 0.9 or more
     early = math.nan  # the share of a successful episode by which success is claimed too soon
+
+    def __new__(cls, *of_progress: float, **measures: float) -> Self:
+        of_success = {name: measures.pop(name) for name in _OF_SUCCESS if name in measures}
+        metrics = super().__new__(cls, *of_progress, **measures)
+        vars(metrics).update(of_success)
+        return metrics
+
+    def _replace(self, **measures: float) -> Self:
+        return type(self)(**self._asdict() | measures)
 
     def _asdict(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in (*self._fields, *_OF_SUCCESS)}
@@ -228,8 +237,8 @@ def _measure(
     ]
     taus = [_tau(groups) for groups in by_quality.values() if sum(map(bool, groups)) > 1]
     plays = {how: _mean(by_play[how]) for how in PLAYS}
-    metrics = Metrics(**plays, ranking=_mean(wins), tau=_mean(taus), confusion=confusion)
-    vars(metrics).update({name: getattr(reliability, name) for name in _OF_SUCCESS})
+    measures = plays | {name: getattr(reliability, name) for name in _OF_SUCCESS}
+    metrics = Metrics(**measures, ranking=_mean(wins), tau=_mean(taus), confusion=confusion)
     return metrics, tasks, matrix, sorted(misses, reverse=True)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from labkit.core.errors import InputError
 from labkit.prover.algorithm import Arms
 from labkit.prover.records import Draw, Entry, Node, Prefix, Sample
 from labkit.prover.theorem import theorem_from
@@ -38,7 +39,10 @@ def from_json(data: dict[str, Any]) -> ProofTree:
         for each in data["log"]
     ]
     in_flight = [Draw(**each) for each in data["flying"]]
-    return ProofTree(theorem_from(data["theorem"]), nodes, log, in_flight)
+    tree = ProofTree(theorem_from(data["theorem"]), nodes, log, in_flight)
+    if not all(0 <= tree.prefix_of(each.draw).step < step for step, each in enumerate(log, 1)):
+        raise InputError("its samples do not form a tree.")
+    return tree
 
 
 def rewound(tree: ProofTree, step: int) -> ProofTree:

@@ -15,8 +15,6 @@ from labkit.core.memory import Array
 Q, N, P, TERMS = 0, 1, 2, 3
 EXPLOIT, EXPLORE, LOG_PRIOR, HALVING = TERMS, TERMS + 1, TERMS + 2, TERMS + 3
 
-_TINY = 1e-30
-
 
 def new_table(width: int) -> Array:
     """A table for up to `width` options."""
@@ -33,36 +31,3 @@ def pick(table: Array, count: int, terms: int) -> int:
             score += table[row, i]
         winner, best = (i, score) if score > best else (winner, best)
     return winner
-
-
-# The bonuses of UCT and PUCT in two factors, for reconstructing a recorded search's scores.
-
-
-@inlined
-def ucb_scale(c: float, visits: float) -> float:
-    """The factor that all options share."""
-    return c * math.sqrt(math.log(max(visits, 1.0)))
-
-
-@inlined
-def rarity(n: float) -> float:
-    """An option's own factor."""
-    return 1 / math.sqrt(n)
-
-
-@inlined
-def ucb_bonus(scale: float, n: float, rarity: float) -> float:
-    """The two factors together."""
-    return scale * rarity if n > _TINY else math.inf
-
-
-@inlined
-def puct_scale(c: float, visits: float) -> float:
-    """c sqrt(visits). `visits` counts as at least 1, so that a first choice follows the prior."""
-    return c * math.sqrt(max(visits, 1.0))
-
-
-@inlined
-def puct_bonus(scale: float, n: float, prior: float) -> float:
-    """c P sqrt(visits) / (1 + N), as in AlphaZero (Silver and others, 2018)."""
-    return scale * prior / (1 + n)

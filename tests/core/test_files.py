@@ -155,3 +155,10 @@ def test_a_saved_file_gets_the_usual_permissions(tmp_path):
     Bandit(2).save(tmp_path / "run")
     (tmp_path / "plain").touch()
     assert (tmp_path / "run").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+@pytest.mark.parametrize("bad", ["~no-such-user/run", "x" * 300])
+def test_a_path_that_cannot_be_is_named(bad):
+    for use in Bandit().save, labkit.load:
+        with pytest.raises(LabkitError, match="Cannot use the path"):
+            use(bad)

@@ -1,8 +1,11 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from labkit.core import jit
 
 KERNEL = """
 from labkit.core.jit import kernel
@@ -45,3 +48,14 @@ def test_with_no_room_for_the_cache_a_kernel_runs_uncached(tmp_path):
     pytest.importorskip("resource", reason="A file's size cannot be limited here")
     assert start(tmp_path, NO_ROOM + KERNEL) == COMPILED
     assert not cached(tmp_path)
+
+
+def test_a_kernel_can_be_recompiled(tmp_path):
+    assert start(tmp_path, KERNEL + "triangle.recompile()") == COMPILED
+
+
+def test_an_edit_to_any_file_with_compiled_code_leaves_the_old_kernels_behind():
+    package = Path(jit.__file__).parents[2]
+    importers = [path for path in package.rglob("*.py") if "core.jit" in path.read_text("utf-8")]
+    owners = {path.relative_to(package).parts[0] for path in importers} - {"cli"}
+    assert owners == set(jit._COMPILED)

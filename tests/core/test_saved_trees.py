@@ -62,6 +62,17 @@ def test_proof_search(tmp_path):
     refused(RMaxTS.recorded(), spoil, tmp_path / "run")
 
 
+def test_a_sample_that_goes_on_from_itself(tmp_path):
+    def spoil(saved):
+        (name,) = saved.arrays
+        search = saved.json(name)
+        entry = search["log"][-1]
+        search["nodes"][entry["draw"]["node"]][2][entry["draw"]["prefix"]][0] = len(search["log"])
+        saved.put_json(name, search)
+
+    refused(RMaxTS.recorded(), spoil, tmp_path / "run")
+
+
 @labkit.register
 class Chain(labkit.Run):
     def __init__(self, **settings):

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +18,8 @@ from labkit.experiments import attempts
 from labkit.experiments.inputs import digest
 from labkit.experiments.tables import write_table
 from labkit.experiments.trials import Trial
-from labkit.search import Bandit
+from labkit.search import MCTS, Bandit
+from tests.search.test_chance import Proposer, even
 from tests.toys import same_history
 
 TAKEN = []  # a number for each step that a Walk has really taken
@@ -74,7 +76,63 @@ def test_seconds_count_over_all_starts(tmp_path):
 def test_a_damaged_checkpoint_is_passed_over(tmp_path):
     (trial,) = walks(tmp_path, steps=10).trials
     (tmp_path / f"{trial.name}.labkit").write_bytes(b"no run")
-    assert walks(tmp_path, steps=12).table["error"] == [""] and len(TAKEN) == 12
+    with pytest.warns(UserWarning, match="cannot go on from seed=0"):
+        assert walks(tmp_path, steps=12).table["error"] == [""] and len(TAKEN) == 12
+
+
+def test_a_checkpoint_of_a_later_labkit_is_left_alone(tmp_path, monkeypatch):
+    with monkeypatch.context() as later, pytest.raises(KeyboardInterrupt):
+        later.setattr(Walk, "stop_at", 7)
+        later.setattr("labkit.core.files.saved.FORMAT", 99)
+        walks(tmp_path, steps=10)
+    (checkpoint,) = tmp_path.glob("*.partial.labkit")
+    before = checkpoint.read_bytes()
+    with pytest.warns(UserWarning, match="Upgrade labkit"):
+        walks(tmp_path, steps=10)
+    assert not TAKEN and checkpoint.read_bytes() == before
+
+
+def test_a_trial_is_saved_with_the_answers_of_a_game_that_samples_its_moves(tmp_path):
+    made = []
+
+    def make(seed):
+        made.append(MCTS(Proposer(), rule="puct", evaluator=even, seed=seed))
+        return made[-1]
+
+    found = labkit.sweep(make, {}, seeds=1, steps=30, folder=tmp_path, workers=1)
+    (original,) = [each for each in made if each.steps]
+    assert found.open(0).trace.moment(30).actions == original.trace.moment(30).actions
+
+
+def test_a_history_column_whose_name_is_taken_stays_in_the_table(tmp_path):
+    class Fit(labkit.Run):
+        def take_step(self, rng):
+            return {"error": 0.25, "seed": 7}
+
+    table = labkit.sweep(Fit, {}, seeds=1, steps=3, folder=tmp_path, workers=1).table
+    assert (table["error"], table["final_error"], table["final_seed"]) == ([""], [0.25], [7])
+
+
+def test_new_seeds_with_other_settings_than_the_earlier_ones_bring_a_warning(tmp_path):
+    sweep = partial(labkit.sweep, grid={}, steps=3, folder=tmp_path, workers=1)
+    bandit = partial(Bandit, [0.2, 0.8])
+    sweep(bandit, seeds=1)
+    with warnings.catch_warnings(action="error"):
+        sweep(bandit, seeds=2)
+    with pytest.warns(UserWarning, match=r"differ from the earlier ones in c\."):
+        sweep(partial(bandit, c=5), seeds=3)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("run", "history.csv"), ("sweep", "table.csv"), ("run", "experiment.json")],
+)
+def test_a_users_own_file_in_the_folder_is_not_overwritten(command, name, tmp_path, capsys):
+    (tmp_path / name).write_text('{"mine": 1}')
+    (tmp_path / "a.yaml").write_text("algorithm: bandit\nsteps: 1")
+    assert main([command, str(tmp_path / "a.yaml"), "--folder", str(tmp_path)]) == 1
+    assert "name another folder" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == '{"mine": 1}'
 
 
 def test_a_worker_that_cannot_see_the_folder_writes_nothing(tmp_path, monkeypatch):

@@ -2,7 +2,8 @@ import pytest
 
 import labkit
 from labkit import LabkitError
-from labkit.modelcheck import DQN, Maze, QLearning, keyframes
+from labkit.core import keyframes
+from labkit.modelcheck import DQN, Maze, QLearning
 from labkit.search import BestFirst
 from tests.toys import same_history
 

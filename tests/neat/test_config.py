@@ -134,6 +134,19 @@ LIVELY = {
     "target_num_species": 3,
 }
 
+ONLY_LISTED = {key for key in KEYS if key.startswith(("response_", "time_constant_", "enabled_"))}
+ONLY_LISTED |= {
+    *("reset_on_extinction", "initial_connection", "aggregation_default"),
+    *("bias_init_mean", "bias_init_stdev", "bias_init_type", "bias_max_value", "bias_min_value"),
+    *("bias_mutate_power", "bias_mutate_rate", "bias_replace_rate"),
+    *("weight_init_mean", "weight_init_type", "weight_min_value"),
+    *("single_structural_mutation", "structural_mutation_surer", "interspecies_crossover_prob"),
+    *("compatibility_excess_coefficient", "compatibility_include_node_genes"),
+    *("compatibility_enable_penalty", "target_num_species", "threshold_adjust_rate"),
+    *("threshold_min", "threshold_max", "species_fitness_func", "min_species_size"),
+    *("fitness_sharing", "spawn_method"),
+}
+
 
 @pytest.mark.parametrize("key", KEYS)
 def test_every_key_is_honoured_or_listed(key, edited):
@@ -144,7 +157,8 @@ def test_every_key_is_honoured_or_listed(key, edited):
     before = translated(edited(**LIVELY))
     after = translated(edited(**LIVELY | {key: OTHER.get(key, 0.37)}))
     listed = [each for keys in after.differences.values() for each in keys]
-    assert key in listed or outcome(after) != outcome(before)
+    assert (outcome(after) != outcome(before)) == (key not in ONLY_LISTED)
+    assert key in listed or key not in ONLY_LISTED
     NEAT.Settings.check("NEAT", after.settings)
 
 

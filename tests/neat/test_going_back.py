@@ -4,8 +4,8 @@ import pytest
 
 import labkit
 from labkit import LabkitError
+from labkit.core import keyframes
 from labkit.neat import NEAT, Fitness, FunctionFit
-from labkit.neat.history import keyframes
 from tests.toys import same_history
 
 XOR = FunctionFit.xor()
@@ -19,8 +19,8 @@ def forked(steps):
 
 @pytest.mark.parametrize("gap", [1e-5, 1e9], ids=["keyframes", "from the start"])
 def test_a_fork_at_a_past_generation_is_the_run_that_stopped_there(gap, monkeypatch, tmp_path):
-    monkeypatch.setattr(keyframes, "_GAP", gap)
-    monkeypatch.setattr(keyframes, "_MOST", 8)
+    for name, value in {"_GAP": gap, "_COST": 0, "_MOST": 8}.items():
+        monkeypatch.setattr(keyframes, name, value)
     whole = forked(45)
     whole.save(tmp_path / "run")
     for run in (whole, labkit.load(tmp_path / "run")):
@@ -33,10 +33,11 @@ def test_a_fork_at_a_past_generation_is_the_run_that_stopped_there(gap, monkeypa
 
 def test_going_back_starts_from_a_keyframe_which_stays_in_its_process(monkeypatch):
     monkeypatch.setattr(keyframes, "_GAP", 0)
+    monkeypatch.setattr(keyframes, "_COST", 0)
     calls = []
     neat = NEAT(Fitness(2, 1, lambda network: calls.append(1) or 0), population=40).run(6)
     assert neat.fork(at=4).steps == 4 and len(calls) == 6 * 40
-    assert pickle.loads(pickle.dumps(neat.snapshot())).shared.latest is None
+    assert pickle.loads(pickle.dumps(neat.snapshot())).shared.latest() == (0, None)
 
 
 def test_a_run_that_is_told_its_fitness_goes_back_only_to_the_start():

@@ -62,10 +62,11 @@ def test_without_velocities_it_takes_memory():
 
 @pytest.mark.slow
 def test_calibration_is_on_inputs_that_were_met(tmp_path):
-    neat = NEAT(CartPole(), normalise=True, calibration=3000, population=30).run(1)
+    room_for_every_step = 30 * 500
+    neat = NEAT(CartPole(), normalise=True, calibration=room_for_every_step, population=30).run(1)
     met = np.asarray(neat._population.calibration_inputs)
     whole = met[~np.isnan(met).any(axis=1)]
-    assert len(whole) == round(30 * neat.history["mean_fitness"][0]) or len(whole) > 1000
+    assert len(whole) == round(30 * neat.history["mean_fitness"][0])
     assert np.abs(whole[:, 2]).max() <= math.radians(12) and np.abs(whole).sum(axis=1).min() > 0
     assert neat.ask()[0].input_statistics[0] == pytest.approx(whole.mean(axis=0), abs=1e-4)
     neat.run(4).save(tmp_path / "run.labkit")

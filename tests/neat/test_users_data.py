@@ -134,6 +134,13 @@ def test_a_started_run_keeps_its_score_and_goes_back_after_a_save(xor, tmp_path)
     assert same_history(labkit.load(tmp_path / "run").fork(at=1).run(3), run)
 
 
+def test_a_start_with_numpys_numbers_is_saved(xor, tmp_path):
+    links = [Link(np.int64(a), b, np.float32(weight)) for a, b, weight in xor.champion.links]
+    run = NEAT(xor.problem, start=dataclasses.replace(xor.champion, links=links), population=60)
+    run.run(2).save(tmp_path / "run")
+    assert same_history(labkit.load(tmp_path / "run").fork(at=0).run(2), run)
+
+
 def test_a_start_that_does_not_fit_says_what_is_needed(xor):
     hidden, links = [Node(9, 0.0, "sin")], [Link(1, 9, 1.0), Link(9, 3, 1.0)]
     waves = Network(["x0", "x1"], ["y"], hidden, [Node(3, 0.0)], links, "tanh")
@@ -142,6 +149,7 @@ def test_a_start_that_does_not_fit_says_what_is_needed(xor):
     NEAT(xor.problem, start=waves, activations=["sin"], output="tanh")
     for start, words in [
         (dataclasses.replace(waves, links=[Link(3, 9, 1.0)]), "cannot leave an output"),
+        (dataclasses.replace(waves, hidden=[]), "to one of its nodes"),
         (dataclasses.replace(waves, input_names=["x1", "x0"]), "in that order"),
         (dataclasses.replace(waves, input_names=["x"]), "1 inputs"),
         ([xor.champion] * 151, "population is 150"),
@@ -204,6 +212,21 @@ def test_loading_with_other_data_scores_the_champion_again(problem, normalise, t
     for each in (again, other.fork().run(3)):
         assert each.champion.fitness == pytest.approx(error_on(1 - XOR)(each.champion), abs=1e-5)
     assert same_history(same.run(3), run.run(3))
+
+
+def test_noise_in_a_fitness_is_not_taken_for_another_problem(tmp_path):
+    def noisy(offset):
+        rng = np.random.default_rng(0)
+        return Fitness(2, 1, lambda _: offset + rng.normal())
+
+    run = NEAT(noisy(0), population=60).run(5)
+    run.save(tmp_path / "run")
+    with warnings.catch_warnings(action="error"):
+        same = labkit.load(tmp_path / "run", problem=noisy(0))
+    with pytest.warns(UserWarning, match="The champion scores"):
+        other = labkit.load(tmp_path / "run", problem=noisy(-50))
+    assert same.champion.fitness == run.champion.fitness
+    assert other.champion.fitness == pytest.approx(-50, abs=1)
 
 
 @pytest.mark.parametrize(

@@ -149,6 +149,7 @@ def test_the_measures_unpack_as_they_did_in_the_release(trainer):
     forward, _rewind, _reverse, _frozen, _ranking, _tau, confusion = metrics
     assert (forward, confusion) == (metrics["forward"], metrics["confusion"])
     assert pickle.loads(pickle.dumps(metrics)).brier == metrics._asdict()["brier"] > 0
+    assert metrics._replace(tau=0).brier == type(metrics)(**metrics._asdict()).brier > 0
 
 
 IDEAL_SUCCESS = {"brier": 0, "precision": 1, "early": 0}

@@ -51,7 +51,7 @@ def test_learners_side_by_side_each_fork_as_near_to_the_screen_as_they_have_come
 
 
 def test_a_run_that_turns_out_not_to_repeat_forks_from_its_latest_step_and_says_so(monkeypatch):
-    monkeypatch.setattr("labkit.neat.history.keyframes._GAP", 1e9)
+    monkeypatch.setattr("labkit.core.keyframes._GAP", 1e9)
     calls = itertools.count()
     scene = scene_for(NEAT(Fitness(2, 1, lambda _: next(calls)), population=40).run(4))
     scene.on_seek(2)

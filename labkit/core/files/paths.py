@@ -22,9 +22,14 @@ class WriteError(LabkitError):
 def as_path(path: PathLike) -> Path:
     """`path`, with ~ expanded."""
     try:
-        return Path(path).expanduser()
+        expanded = Path(path).expanduser()
+        expanded.exists()
     except TypeError:
         raise InputError(f"Expected the path of a file, not {brief(path)}.") from None
+    except (OSError, RuntimeError) as error:  # too long, forbidden, or an unknown user's ~
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"Cannot use the path {brief(os.fspath(path))}: {reason}") from None
+    return expanded
 
 
 def existing(path: PathLike) -> Path:

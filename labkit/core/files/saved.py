@@ -36,6 +36,10 @@ class Saved:
         for column in records.dtype.names or ():
             self.arrays[f"{name}.{column}"] = records[column].copy()
 
+    def size(self) -> int:
+        """The bytes in its arrays."""
+        return sum(each.nbytes for each in self.arrays.values())
+
     def put_json(self, name: str, value: Any) -> None:
         """Store bulky JSON as a compressed array, since the header's size is limited."""
         self.arrays[name] = np.frombuffer(zlib.compress(json.dumps(value).encode(), 1), np.uint8)

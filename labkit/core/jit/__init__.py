@@ -21,20 +21,20 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 # Kernels allocate nothing, so they do without reference counts (`_nrt`), which are atomic
 # and would cost more than a search's own work.
 OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_COMPILED = "core", "games", "search", "alphazero", "modelcheck"  # the packages with kernels
 
 
 @cache
 def cache_folder() -> Path:
     """A folder named after the sources of all kernels.
 
-    numba checks only a function's own file, so an edited callee would leave its cached callers
-    stale. The folder is the user's, so a read-only install caches too.
+    numba checks only a function's own file, so an edited callee or constant would leave cached
+    kernels stale. The folder is the user's, so a read-only install caches too.
     """
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[2].glob("*/**/*.py")):
-        source = path.read_bytes()
-        if b"@kernel" in source or b"@inlined" in source:
-            digest.update(source)
+    for package in _COMPILED:
+        for path in sorted((Path(__file__).parents[2] / package).rglob("*.py")):
+            digest.update(path.read_bytes())
     base = Path(numba.config.CACHE_DIR or user_cache_path("labkit"))
     return base / "kernels" / digest.hexdigest()[:16]
 

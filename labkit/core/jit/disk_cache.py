@@ -3,6 +3,7 @@
 numba's own files have no checksum, so it would load damaged machine code and crash.
 """
 
+import glob
 import hashlib
 import pickle
 import zlib
@@ -43,6 +44,11 @@ class _Files:
         content = pickle.dumps((self._stamp, serialize.dumps((key, compiled))))
         with replacing(self._path(key)) as draft:
             draft.write_bytes(zlib.compress(content, 1))
+
+    def flush(self) -> None:
+        """Delete them all, as numba asks before it recompiles."""
+        for path in self._stem.parent.glob(f"{glob.escape(self._stem.name)}.*.z"):
+            path.unlink(missing_ok=True)
 
 
 class DiskCache(caching.FunctionCache):  # type: ignore[misc]

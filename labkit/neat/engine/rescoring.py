@@ -1,5 +1,7 @@
 """Scores one finished genome as it stands, with the statistics that it was calibrated with."""
 
+import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,8 +19,26 @@ from labkit.neat.genomes.tables import Columns, Genomes
 from labkit.neat.network import Network
 from labkit.neat.problems.problem import Problem
 
+_SAMPLES = 8  # of a score that has changed, to see how much of that is noise
+_LUCK = 4  # a champion was the luckiest of many, so it may be off by so many times their range
 
-def champion_fitness(setup: Setup, problem: Problem, genome: Columns, keys: Array) -> float:
+
+def changed_fitness(
+    setup: Setup, problem: Problem, genome: Columns, keys: Array, old: float
+) -> float | None:
+    """A champion's fitness on `problem`, or None if its `old` one could have come from there."""
+    scores = [_champion_fitness(setup, problem, genome, keys)]
+    if math.isclose(scores[0], old, rel_tol=1e-4):
+        return None
+    scores += [_champion_fitness(setup, problem, genome, keys) for _ in range(_SAMPLES - 1)]
+    finite = [each for each in scores if math.isfinite(each)]
+    if not finite:
+        return -math.inf
+    mean = statistics.mean(finite)
+    return None if abs(mean - old) <= _LUCK * (max(finite) - min(finite)) else mean
+
+
+def _champion_fitness(setup: Setup, problem: Problem, genome: Columns, keys: Array) -> float:
     """The score that would crown `genome` in the generation that has these `keys`."""
     if problem.rescore_kernel is not None:
         fitness = _fitness(setup.with_kernel(problem.rescore_kernel), genome, problem.data, keys[2])
@@ -46,7 +66,7 @@ def _fitness(setup: Setup, genome: Columns, data: Any, key: Any) -> Any:
 
 
 class _Alone(Candidates):
-    """The one genome, for a problem that scores in Python."""
+    """The one genome, for a problem that scores in Python. It has no population to sample for."""
 
     def __init__(self, setup: Setup, problem: Problem, genome: Columns) -> None:
         self._setup, self._problem, self._genome = setup.with_kernel(None), problem, genome

@@ -53,7 +53,7 @@ def _check_wiring(network: Network) -> None:
     inputs, ids = len(network.input_names), [node.id for node in network.nodes]
     output_ids = [*range(inputs + 1, inputs + len(network.outputs) + 1)]
     place = {node: row for row, node in enumerate([*range(1, inputs + 1), *ids])}
-    points_forward = all(
+    points_forward = (
         place[source] < place[target] and source not in output_ids
         for source, target, _ in network.links
     )
@@ -65,7 +65,9 @@ def _check_wiring(network: Network) -> None:
         fault = "an output has no activation of its own, only the network's output_function"
     elif len({link[:2] for link in network.links}) < len(network.links):
         fault = "two of its links join the same nodes"
-    elif not network.sweeps and not points_forward:
+    elif any(source not in place or target not in ids for source, target, _ in network.links):
+        fault = "a link must lead from one of its inputs or nodes to one of its nodes"
+    elif not network.sweeps and not all(points_forward):
         fault = "a feed-forward link must lead to a later node, and cannot leave an output"
     else:
         return

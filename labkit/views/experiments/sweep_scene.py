@@ -133,9 +133,8 @@ class SweepScene(Still, Dashboard):
             seed = {"name": "", "hint": f"Open seed {trials[index].settings['seed']}", "width": 0.6}
             seed |= {"pick": index, "colour": _style(chosen or 0)["colour"]}
             lines.append(seed | _band([trials[index]], measure))
-        heights = [y for line in lines for y in [*line["y"], *np.ravel(line["band"]).tolist()]] or [
-            0
-        ]
+        heights = [y for line in lines for y in [*line["y"], *np.ravel(line["band"]).tolist()]]
+        heights = heights or [0]
         return {
             "title": f"{measure}: the mean over seeds{shaded}{named}",
             "axis": f"{max(each.unit for each in trials) or 'step'}s",
