@@ -25,14 +25,15 @@ PLATFORMS = {
 
 
 def resolves(platform, python, extras):
+    """The versions that were chosen, as text. It is empty if none fit."""
     target, macos = PLATFORMS[platform]
-    command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "--quiet"]
+    command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml"]
     command += ["--python-platform", target, "--python-version", python, "--only-binary", ":all:"]
     command += ["--no-python-downloads", *(f"--extra={extra}" for extra in extras)]
     environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": macos}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert not done.returncode or "No solution found" in done.stderr, done.stderr
-    return not done.returncode
+    return done.stdout
 
 
 @pytest.mark.parametrize("platform", PLATFORMS)
@@ -43,6 +44,11 @@ def test_the_manual_lists_the_extras_that_do_not_resolve(platform):
     for python in PYTHONS:
         assert resolves(platform, python, set(EXTRAS) - {"dev", *listed}), python
         assert not any(resolves(platform, python, [extra]) for extra in listed), python
+
+
+@pytest.mark.slow
+def test_the_extra_cuda_gets_a_numpy_that_numba_cuda_can_import():
+    assert "numpy==2.4." in resolves("Linux, x86-64", "3.12", ["cuda"])
 
 
 @pytest.mark.parametrize(

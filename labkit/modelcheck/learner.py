@@ -1,7 +1,7 @@
 """What Q-learning and DQN share: episodes, their records, and warnings."""
 
-import math
 import copy
+import math
 import time
 import warnings
 from abc import abstractmethod

@@ -183,7 +183,8 @@ def test_an_experiment_goes_on_with_or_without_a_gpu(network, check, monkeypatch
     ],
 )
 def test_a_gpu_grows_the_trees_of_the_cpu(make, rule):
-    choice.compare(Encoding(Referee(make())), SearchSettings(rule=rule), torch.device("cuda"))
+    settings = SearchSettings(rule=rule, budget=24)
+    choice.compare(Encoding(Referee(make())), settings, torch.device("cuda"))
 
 
 @pytest.mark.gpu

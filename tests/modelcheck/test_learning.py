@@ -69,6 +69,12 @@ def test_q_learning_by_hand():
     assert QLearning(Corridor()).run(501).history["epsilon"][500] == pytest.approx(0.79, abs=0.005)
 
 
+def test_the_success_rate_is_the_share_of_episodes_that_reached_the_goal():
+    assert QLearning(Corridor()).success_rate == 0
+    assert QLearning(Corridor(), max_steps=2).run(5).success_rate == 0
+    assert QLearning(Corridor(), max_steps=3, **GREEDY).run(5).success_rate == 1
+
+
 def test_both_learners_reach_the_true_values_also_below_zero():
     wanted = [-0.6 - 0.95 * 0.6 + 0.95**2, -0.6 + 0.95, 1, 0]
     table = QLearning(Corridor(toll=0.6)).run(200)

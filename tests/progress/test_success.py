@@ -126,7 +126,7 @@ def test_an_evaluation_says_what_its_episodes_cannot_show(trainer):
     for tested in trainer.evaluate(), trainer.evaluate(trainer.held_out):
         assert "also calibrated" in repr(tested)
     assert "not calibrated" in repr(trainer.fork(calibrate=False).evaluate())
-    assert trainer.evaluate(EPISODES[14:16]).caveat == ""
+    assert trainer.evaluate(sliding()[14:16]).caveat == ""
     failed = show(trainer.evaluate(EPISODES[15:17])).scene
     assert "No episode is successful" in failed.frame()["sentence"] and failed.figure()
 

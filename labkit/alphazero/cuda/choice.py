@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _TREES, _SIMULATIONS, _MOVES = 8, 24, 60  # of the check
 _PRIME = 1009
+_PACKAGES = '"numba-cuda[cu13]" "numpy<2.5"'  # as in the extra `cuda`
 _GPUS = {"cuda"}  # among torch's types of device
 _walkers: dict[Any, "type[Fields]"] = {}  # by game
 _objections: dict[Any, str] = {}  # by game, rule and device
@@ -76,7 +77,7 @@ class Arbitrary:
 
 def compare(encoding: Encoding, settings: SearchSettings, device: torch.device) -> None:
     """Play a few short games on `device` and on the CPU, and raise if their trees differ."""
-    optional_import("numba_cuda", purpose="Growing trees on a GPU", packages='"numba-cuda[cu13]"')
+    optional_import("numba_cuda", purpose="Growing trees on a GPU", packages=_PACKAGES)
     from labkit.alphazero.cuda.driver import CudaDriver, Net
 
     net, walker = Arbitrary(encoding), walker_for(encoding.referee.game)

@@ -39,7 +39,8 @@ _capturing = threading.Lock()  # torch captures one graph at a time
 def _configured(kernel: Any, blocks: int, stream: torch.cuda.Stream) -> Any:
     """A kernel, ready to be launched on one of torch's streams."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Grid size")  # that so few blocks leave the card idle
+        # That so few blocks leave the card idle. With colorama, a colour code comes first.
+        warnings.filterwarnings("ignore", ".*Grid size")
         return kernel[blocks, kernels.BLOCK, cuda.external_stream(stream.cuda_stream)]
 
 
