@@ -40,7 +40,7 @@ def __dir__() -> list[str]:
 
 
 def _show(thing: object) -> Any:
-    packages = "anywidget ipywidgets matplotlib"
+    packages = "anywidget IPython ipywidgets matplotlib"
     return optional_import("labkit.views", purpose="A view", packages=packages).show(thing)
 
 

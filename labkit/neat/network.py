@@ -290,7 +290,7 @@ class Network:
         figures = optional_import(
             "labkit.views.neat.figures",
             purpose="A figure",
-            packages="anywidget ipywidgets matplotlib",
+            packages="anywidget IPython ipywidgets matplotlib",
         )
         return figures.network_figure(self)
 

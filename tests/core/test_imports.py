@@ -58,7 +58,7 @@ for call in (search.show, lambda: OpenSpielGame("hex")):
 """
     why, view, game = python(code).stdout.splitlines()
     assert why.startswith("Chose")
-    assert view.endswith("pip install anywidget ipywidgets matplotlib")
+    assert view.endswith("pip install anywidget IPython ipywidgets matplotlib")
     assert game.endswith("pip install open-spiel")
 
 

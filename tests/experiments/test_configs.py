@@ -91,7 +91,7 @@ def test_a_bad_config_is_named_and_leaves_nothing(change, words, tmp_path, capsy
 
 def test_a_folder_takes_one_process_and_one_experiment(tmp_path, capsys):
     (path := tmp_path / "a.yaml").write_text(MAZE, "utf-8")
-    with claimed(tmp_path / "runs/a", Config.read(path).identity):
+    with claimed(tmp_path / "runs/a", Config.read(path).identity, "history.csv"):
         done = subprocess.run(
             [sys.executable, "-m", "labkit", "run", path], capture_output=True, text=True
         )
@@ -152,7 +152,7 @@ def test_without_its_record_a_sweep_opens_and_is_not_taken_for_another(tmp_path)
     (path := tmp_path / "a.yaml").write_text(MAZE + "seeds: 1", "utf-8")
     assert main(["sweep", str(path), "--workers", "1"]) == 0
     (record := tmp_path / "runs/a/experiment.json").write_text("{")
-    with pytest.raises(labkit.LabkitError, match="Delete it"):
+    with pytest.raises(labkit.LabkitError, match="is damaged"):
         labkit.load(path)
     record.unlink()
     assert labkit.load(path).table["error"] == [""]

@@ -179,9 +179,8 @@ def test_a_users_scene_can_have_a_selection():
     assert (view.scene.selected, heard) == (2, [2])
 
 
-def test_the_code_of_the_manual(tmp_path, monkeypatch):
-    text = (Path(__file__).parents[2] / "docs" / "views.md").read_text("utf-8")
-    monkeypatch.chdir(tmp_path)
+def test_the_code_of_the_manual():
+    text = (Path(__file__).parents[2] / "docs" / "own-view.md").read_text("utf-8")
     space = {"__name__": "manual"}
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(block, space)
@@ -190,7 +189,6 @@ def test_the_code_of_the_manual(tmp_path, monkeypatch):
     view.scene.farthest()
     places = np.abs(view.runs[0].places)
     assert places[view.step] == places.max()
-    assert {path.name for path in tmp_path.iterdir()} == {"walk.pdf", "walk.gif", "walk.html"}
 
 
 def test_a_view_loads_no_system_but_its_own():

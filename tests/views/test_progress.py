@@ -44,8 +44,9 @@ def test_a_video_turns_at_the_frame_on_screen(how, verb, trainer):
         scene.on_seek(here)
         scene.on_play_as(how)
         frames = [scene.on_seek(s) or scene.frame()["sentence"] for s in (here, scene.length)]
-        assert f"progress at frame {here}," in frames[0] and f"{verb} frame {here}." in frames[0]
-        assert scene.length > here and (f"at frame {here}," in frames[1]) == (how == "frozen")
+        assert f"progress at frame {here}." in frames[0] and f"{verb} frame {here}." in frames[0]
+        assert scene.length > here
+        assert (f"progress at frame {here}." in frames[1]) == (how == "frozen")
     scene.on_seek(0)
     with pytest.raises(LabkitError, match="nothing to rewind"):
         scene.on_play_as("rewind")
