@@ -91,6 +91,7 @@ def test_a_file_as_people_write_it_is_the_clean_one(kind, path):
         assert read(path) == clean
 
 
+@pytest.mark.filterwarnings("ignore:.*left out")
 def test_a_garbled_file_is_read_or_named(kind, path):
     (text, read, _), chance = READERS[kind], random.Random(0)
     refused = 0

@@ -155,6 +155,7 @@ def test_a_learner_makes_frames_and_figures_at_every_moment(game, tmp_path):
         for scene in (dashboard, follower):
             json.dumps(scene.frame(), allow_nan=False)
         dashboard.forward(1)
+    assert dashboard.frame()["boards"]
     dashboard.on_seek(1)
     assert dashboard.frame()["boards"] == []  # they have left the window
     for view in (show(zero), follow(zero), replay(zero, review=True)):
