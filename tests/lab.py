@@ -66,7 +66,7 @@ class Tab:
 
     def saved(self):
         """The notebook as saving would write it."""
-        return self.page.evaluate(f"{NOTEBOOK}.model.toJSON()")
+        return json.loads(self.page.evaluate(f"{NOTEBOOK}.model.toString()"))
 
     def view(self, index=0):
         view = self.page.locator(".lk").nth(index)

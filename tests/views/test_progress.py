@@ -91,7 +91,7 @@ def test_the_explorer_and_the_scrubber(lab):
         scrub(view, 10)
         press(view, "Rewind from here")
         at(view, 15)
-        expect(sentence).to_contain_text("at frame 5,")
+        expect(sentence).to_contain_text("at frame 5.")
         view.get_by_label("Instruction", exact=True).fill("<b>slide it right</b>")
         view.get_by_label("Instruction", exact=True).press("Enter")
         expect(sentence).to_contain_text("Asked to “<b>slide it right</b>”")
