@@ -6,6 +6,7 @@ use_directory_urls: false # so that the site opens from disk
 hooks: [website/hooks.py]
 validation: { omitted_files: warn, unrecognized_links: warn, absolute_links: warn, anchors: warn }
 not_in_nav: /source/
+extra_css: [site.css]
 
 theme:
   name: material
@@ -27,18 +28,22 @@ plugins:
       handlers:
         python:
           options:
+            docstring_style: null
+            extensions: [website/docstrings.py]
             filters: ["!^_"]
             heading_level: 2
+            members_order: source
             merge_init_into_class: true
             separate_signature: true
             show_root_full_path: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
 
 # website/hooks.py makes the pages that are not in docs/, and adds the notebooks and the API.
 nav:
   - Start:
-      - labkit: index.md
+      - Overview: index.md
       - install.md
       - course.md
       - searches.md

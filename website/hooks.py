@@ -31,6 +31,7 @@ def _api(module: str) -> str:
 def _pages() -> Iterator[tuple[str, str | bytes]]:
     """Each generated file's place in the site, and its content."""
     yield "index.md", (ROOT / "README.md").read_text("utf-8").replace("](docs/", "](")
+    yield "site.css", (ROOT / "website/site.css").read_bytes()
     yield from searches.pages()
     for name in _course():
         yield from notebooks.pages(ROOT / "build/notebooks" / f"{name}.ipynb")
@@ -44,7 +45,7 @@ def _pages() -> Iterator[tuple[str, str | bytes]]:
 
 def on_config(config: Any) -> None:
     config.nav += [
-        {"Notebooks": [{name: f"notebooks/{name}.md"} for name in _course()]},
+        {"Notebooks": [f"notebooks/{name}.md" for name in _course()]},
         {"API": [f"api/{module}.md" for module in MODULES]},
     ]
 

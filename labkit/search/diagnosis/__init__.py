@@ -29,6 +29,7 @@ def diagnose(
     """Look for bugs in a trace, a search or a recorder, and judge the move that it plays.
 
     It gives a list of findings, which also has `status`, `fitted`, `unchecked` and `verdict`.
+
     oracle: what judges the move: a solution from `solve`; or True to solve the position if that
         is quick, and else to use a much longer search; or False for no judgement.
     played: the move that the search plays, if that is not its most visited.

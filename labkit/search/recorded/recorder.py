@@ -23,13 +23,17 @@ class Recorder(Viewable):
     """Records a search of your own: call `step()` after each simulation, and read `trace`.
 
     These take an attribute's name, or a function of a node. The usual names are found unasked.
-        children: {action: node}, or a list.
-        visits, and total or mean: the node's count, and the sum or the mean of its values.
-        score: in their place, for a tree that has scores and no counts.
-        state, player, outcome: its position; who is to move, from 0; None or player 0's result.
-        chance: whether chance is to move.
-        action, prior, reward: of the move that leads to it. Or priors: by action, of its own moves.
-        key: equal for the same node, where node objects are made anew at each reading.
+
+    children: {action: node}, or a list.
+    visits, total, mean: the node's count, and either the sum or the mean of its values.
+    score: in their place, for a tree that has scores and no counts.
+    state, player, outcome: its position; who is to move, from 0; None or player 0's result.
+    chance: whether chance is to move.
+    action, prior, reward: of the move that leads to it. Or `priors`: by action, of its own moves.
+    key: equal for the same node, where node objects are made anew at each reading.
+
+    These say what the numbers mean.
+
     perspective: whose wins a total counts: "parent" (the player who moved into the node; the
         root's is never read), "mover" (the player to move), "first" (player 0) or "root".
         By default it is "parent", unless only another explains the search.

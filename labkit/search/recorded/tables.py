@@ -73,10 +73,12 @@ def from_tables(
 ) -> dict[str, Any]:
     """The arguments of `Recorder.watch` for a method whose first argument is the root's state.
 
-    visits, and means or totals: by (key, action), for the player who makes the move.
+    visits: by (key, action).
+    means, totals: one of the two, by (key, action), for the player who makes the move.
     priors: by key, and then by action.
-    key(state): the state's key. moves(key): its moves, or none if it is not expanded.
-    play(state, action): the next state, in the form that `key` takes.
+    key: a function from a state to its key.
+    moves: a function from a key to its moves, or to none if it is not expanded.
+    play: a function from a state and an action to the next state, in the form that `key` takes.
 
     The nodes that the recorder then sees have the attribute `state`.
     """
