@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import zlib
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
 
 from labkit.core.errors import InputError, LabkitError, suggest
 from labkit.core.registry import registered
@@ -54,5 +56,5 @@ def load_run(path: PathLike, code: dict[str, Any], cls: type[Run[Any, Any]] | No
         raise InputError(f"Cannot load {path}: {error}") from error.__cause__
     except LabkitError:
         raise
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, zlib.error, BadZipFile) as error:
         raise InputError(f"{path} does not hold a whole run ({error!r}).") from error

@@ -1,5 +1,7 @@
 """A wrong argument gets labkit's own error, and too large a one gets it before any allocation."""
 
+import threading
+
 import pytest
 
 import labkit
@@ -19,6 +21,7 @@ GAME, HUGE = TicTacToe(), 10**12
     ("call", "words"),
     [
         (lambda: Bandit().run(stop=100), "threading.Event"),
+        (lambda: Bandit().run(stop=threading.Event), "threading.Event"),
         (lambda: Prompt("cot", examples=None), "examples must be"),
         (lambda: Picture("a", 2), "number for width"),
         (lambda: Picture(2, 2).disc(1, None, 1), "number for cy"),

@@ -18,6 +18,7 @@ from labkit.alphazero.records import Report, Stage, Timing
 from labkit.alphazero.replay import Replay
 from labkit.alphazero.selfplay import SHOWN
 from labkit.alphazero.settings import AlphaZeroSettings
+from labkit.alphazero.sizes import require_for_iteration
 from labkit.core.processes.workers import Shards, Work, Workers
 from labkit.games.playing.matches import Matches, MatchResult
 
@@ -81,6 +82,7 @@ class Phases:
         machine: Machine,
         opponents: dict[str, Any],
     ) -> None:
+        require_for_iteration(settings, model.encoding, machine.training.type == "cpu")
         self._stage, self._model, self._settings = stage, model, settings
         self._machine, self._opponents = machine, opponents
         self._number = len(stage.reports) + 1

@@ -8,7 +8,7 @@ import sys
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 _PATIENCE = 1.0
@@ -27,17 +27,19 @@ def _is_terminal() -> bool:
 
 
 @contextmanager
-def bars_only_on_screen(transformers: Any) -> Iterator[None]:
-    """Around loading a model, since that library draws its bars into logs too."""
-    switch = transformers.logging
-    must_hide = switch.is_progress_bar_enabled() and not (_notebook() or _is_terminal())
-    if must_hide:
-        switch.disable_progress_bar()
-    try:
+def bars_only_on_screen(library: Any) -> Iterator[None]:
+    """Around a call to transformers or huggingface_hub, which draw their bars into logs too."""
+    if library.__name__ == "transformers":
+        are_on = library.logging.is_progress_bar_enabled()
+        hide, show = library.logging.disable_progress_bar, library.logging.enable_progress_bar
+    else:
+        are_on = not library.utils.are_progress_bars_disabled()
+        hide, show = library.utils.disable_progress_bars, library.utils.enable_progress_bars
+    with ExitStack() as stack:
+        if are_on and not (_notebook() or _is_terminal()):
+            hide()
+            stack.callback(show)
         yield
-    finally:
-        if must_hide:
-            switch.enable_progress_bar()
 
 
 def notify(text: str) -> None:

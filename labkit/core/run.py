@@ -231,7 +231,7 @@ class Run(Viewable, Hooks[RecordT], Generic[SettingsT, RecordT]):
         seconds = None if seconds is None else duration(seconds)
         if until is not None and not callable(until):
             raise InputError(f"until must be a function of a step's record, not {brief(until)}.")
-        if stop is not None and not hasattr(stop, "is_set"):
+        if stop is not None and (isinstance(stop, type) or not hasattr(stop, "is_set")):
             raise InputError(
                 f"stop must be a threading.Event, not {brief(stop)}. To stop at a point, give "
                 "steps, seconds= or until=."

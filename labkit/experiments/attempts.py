@@ -3,7 +3,6 @@
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -89,14 +88,16 @@ class Attempt:
             self._due = end + max(CHECKPOINT_SECONDS, _WORK_PER_SAVE * (end - start))
 
     def _checkpoint(self) -> bool:
-        """Whether there were new steps to save. If saving fails, the trial's end will say why."""
+        """Whether there were new steps to save. A trial that cannot be saved still goes on."""
         run = self._run
         if run is None or run.steps == self._saved_steps:
             return False
         self._saved_steps, seconds = run.steps, time.perf_counter() - self._began
         so_far = replace(self._trial, steps=run.steps, seconds=seconds, error=NOT_DONE)
         if is_experiment(self._folder):
-            with suppress(LabkitError):
+            try:
                 saved = run.sealed_snapshot()
                 replace(so_far, name=so_far.checkpoint_name).write(self._folder, saved)
+            except LabkitError as error:
+                warnings.warn(f"The trial {so_far.name} is not being saved. {error}", stacklevel=1)
         return True

@@ -56,11 +56,19 @@ _LISTS = {"models": "model", "middle": "model"}  # arguments that list parts
 _PATHS = ("path", "folder", "project")  # arguments that are relative to the config
 
 
-def _takes_numbers(function: Any, parameter: inspect.Parameter) -> bool:
+def _check_switches(name: str, function: Any, parameter: inspect.Parameter, value: Any) -> None:
+    """YAML's `yes` is no number. Its `no` is a fair 0, unless it might stand for None."""
     fields = getattr(getattr(function, "Settings", None), "model_fields", {})
     hint = str(fields.get(parameter.name, parameter).annotation)
     is_numeric = type(parameter.default) in (int, float) or re.search(r"\b(int|float)\b", hint)
-    return bool(is_numeric) and "bool" not in hint
+    if not is_numeric or "bool" in hint:
+        return
+    if any(each is True for each in listed(value)):
+        raise InputError(f"{name} takes a number for {parameter.name}, not yes.")
+    if value is False and re.search("None|Optional", hint):
+        raise InputError(
+            f"{name} takes a number for {parameter.name}, not no. For none, write null."
+        )
 
 
 def call(name: str, function: Any, arguments: dict[str, Any]) -> Any:
@@ -74,9 +82,7 @@ def call(name: str, function: Any, arguments: dict[str, Any]) -> Any:
     except TypeError as error:
         raise InputError(f"{name}: {error}. It takes: {', '.join(known)}.") from None
     for key, parameter in signature.parameters.items():
-        says_yes = any(each is True for each in listed(arguments.get(key)))  # "no" is a fair 0
-        if says_yes and _takes_numbers(function, parameter):
-            raise InputError(f"{name} takes a number for {key}, not yes.")
+        _check_switches(name, function, parameter, arguments.get(key))
     return function(**arguments)
 
 

@@ -88,7 +88,9 @@ def unfinished(trials: list[Trial]) -> tuple[int, int]:
 
 def _listed(name: str, values: Any) -> list[Any]:
     is_list = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
-    found = list(values) if is_list else []
+    found = list(itertools.islice(values, _MOST + 1)) if is_list else []
+    if len(found) > _MOST:
+        raise InputError(f"{name} lists too many values. A sweep may have up to {_MOST:,} trials.")
     if not found:
         raise InputError(f"{name} must list one value or more, not {brief(values)}.")
     plain = (v.tolist() if isinstance(v, np.generic | np.ndarray) else v for v in found)
@@ -167,13 +169,25 @@ def _job(make: Make, trial: Trial, folder: Path, head_starts: list[str]) -> Work
     return Attempt(make, trial, folder, head_starts).do()
 
 
+def _lost(folder: Path, trial: Trial) -> str:
+    """Which steps of a trial its folder lacks, in words."""
+    starts = (Trial.read(folder, name) for name in _Kept(folder).head_starts(trial))
+    kept = max((each.steps for each in starts if each), default=0)
+    if kept >= trial.steps:
+        return ""
+    return f"That trial's {trial.unit}s from {kept + 1:,} to {trial.steps:,} are not saved."
+
+
 def _keep(folder: Path, planned: Trial, outcome: Any) -> Trial:
     """Write the files of a trial, given what its job returned or how its process failed."""
     if isinstance(outcome, Exception):
         planned.fail(outcome)
         outcome = planned, None
     trial: Trial = outcome[0]
-    trial.write(folder, outcome[1])
+    try:
+        trial.write(folder, outcome[1])
+    except files.WriteError as error:
+        raise files.WriteError(f"{error} {_lost(folder, trial)}".strip()) from error.__cause__
     if not trial.error:
         for suffix in (".json", ".labkit"):
             (folder / f"{trial.checkpoint_name}{suffix}").unlink(missing_ok=True)
@@ -225,7 +239,6 @@ def sweep(
         kept = _Kept(place)
         trials = [kept.outcome(each) for each in planned]
         waiting = [index for index, each in enumerate(trials) if each.error]
-        earlier = [each for each in trials if not each.error]
         to_do = [planned[index] for index in waiting]
         jobs = [partial(_job, make, each, place, kept.head_starts(each)) for each in to_do]
         shards, finished = Shards(jobs, workers, isolated=True), len(planned) - len(waiting)
@@ -238,7 +251,9 @@ def sweep(
                     bar.update(finished)
         result = Sweep(make, place, trials)
         write_table(place / TABLE, result.table)
-    if apart := _settings_apart(place, earlier, [trials[index] for index in waiting]):
+    new = {index for index in waiting if not kept.head_starts(planned[index])}
+    earlier = [each for index, each in enumerate(trials) if index not in new]
+    if apart := _settings_apart(place, earlier, [trials[index] for index in new]):
         warnings.warn(
             f"The new trials differ from the earlier ones in {', '.join(sorted(apart))}. If `make` "
             "or a default has changed, compare them with care, or name another folder.",

@@ -19,7 +19,7 @@ class OpenSpielState:
     """A state of an `OpenSpielGame`. `raw` is OpenSpiel's own: read it, but don't change it.
 
     Two states are equal if they print alike, and have the same mover, move number, returns and
-    legal moves.
+    legal moves. Where chance is to move, the last move must be the same too: it may be unprinted.
     """
 
     def __init__(self, raw: Any) -> None:
@@ -29,7 +29,8 @@ class OpenSpielState:
     def _key(self) -> tuple[Any, ...]:
         raw = self.raw
         position = str(raw), raw.current_player(), raw.move_number()
-        return *position, tuple(raw.returns()), tuple(raw.legal_actions())
+        pending = raw.history()[-1:] if raw.is_chance_node() else []
+        return *position, *map(tuple, (raw.returns(), raw.legal_actions(), pending))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, OpenSpielState) and self._key == other._key

@@ -50,6 +50,11 @@ def test_with_no_room_for_the_cache_a_kernel_runs_uncached(tmp_path):
     assert not cached(tmp_path)
 
 
+def test_with_no_folder_for_the_cache_a_kernel_is_not_cached_elsewhere(tmp_path):
+    (tmp_path / "cache").touch()
+    assert [start(tmp_path), start(tmp_path)] == [COMPILED, COMPILED]
+
+
 def test_a_kernel_can_be_recompiled(tmp_path):
     assert start(tmp_path, KERNEL + "triangle.recompile()") == COMPILED
 

@@ -7,6 +7,7 @@ import labkit
 from labkit.core import files
 from labkit.games import TicTacToe
 from labkit.modelcheck import Maze
+from labkit.neat import NEAT, FunctionFit
 from labkit.prover import RMaxTS
 from labkit.search import MCTS, BestFirst, Forest, SimpleTrace
 from labkit.search.mcts.tree import NONE
@@ -42,6 +43,44 @@ def test_tree_search(spoil, tmp_path):
     game = TicTacToe()
     for run in MCTS(game), Forest(game, [game.initial()] * 2):
         refused(run.run(100), spoil, tmp_path / "run")
+
+
+@pytest.mark.parametrize("value", [-5, 10**8])
+@pytest.mark.parametrize(
+    "column", ["heads.steps", "heads.nodes", "heads.edges", "nodes.born", "log.leaf", "log.slot"]
+)
+def test_the_counts_and_the_log_of_a_tree_search(column, value, tmp_path):
+    def spoil(saved):
+        array = saved.arrays[column]
+        array[len(array) // 2] = min(value, np.iinfo(array.dtype).max)
+
+    refused(MCTS(TicTacToe()).run(100), spoil, tmp_path / "run")
+
+
+def test_a_simulation_that_ends_in_a_later_node(tmp_path):
+    def spoil(saved):
+        saved.arrays["log.leaf"][0] = 50
+
+    refused(MCTS(TicTacToe()).run(100), spoil, tmp_path / "run")
+
+
+@pytest.mark.parametrize("column", ["lineage.kept.parent", "lineage.kept.index", "records.index"])
+def test_neats_lineage(column, tmp_path):
+    def spoil(saved):
+        saved.expand(column.partition(".")[0])
+        saved.arrays[column][:] = 1000
+
+    refused(NEAT(FunctionFit.xor()).run(3), spoil, tmp_path / "run")
+
+
+def test_an_array_that_does_not_decompress(tmp_path):
+    for run in RMaxTS.recorded(), NEAT(FunctionFit.xor()).run(3):
+        saved = run.sealed_snapshot()
+        name = "lineage" if "lineage" in saved.arrays else next(iter(saved.arrays))
+        saved.arrays[name] = saved.arrays[name][:200]
+        files.write(tmp_path / "run", saved)
+        with pytest.raises(labkit.LabkitError, match="does not hold a whole run"):
+            labkit.load(tmp_path / "run")
 
 
 @pytest.mark.parametrize(("column", "value"), [("parent", 3), ("expanded", 10**6), ("edges", -7)])

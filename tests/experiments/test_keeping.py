@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import warnings
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -113,14 +114,15 @@ def test_a_history_column_whose_name_is_taken_stays_in_the_table(tmp_path):
     assert (table["error"], table["final_error"], table["final_seed"]) == ([""], [0.25], [7])
 
 
-def test_new_seeds_with_other_settings_than_the_earlier_ones_bring_a_warning(tmp_path):
+@pytest.mark.parametrize("steps", [3, 6])
+def test_new_seeds_with_other_settings_than_the_earlier_ones_bring_a_warning(steps, tmp_path):
     sweep = partial(labkit.sweep, grid={}, steps=3, folder=tmp_path, workers=1)
     bandit = partial(Bandit, [0.2, 0.8])
-    sweep(bandit, seeds=1)
+    sweep(partial(bandit, c=5), seeds=1)
     with warnings.catch_warnings(action="error"):
-        sweep(bandit, seeds=2)
+        sweep(partial(bandit, c=5), seeds=2)
     with pytest.warns(UserWarning, match=r"differ from the earlier ones in c\."):
-        sweep(partial(bandit, c=5), seeds=3)
+        sweep(bandit, seeds=3, steps=steps)
 
 
 @pytest.mark.parametrize(
@@ -211,17 +213,50 @@ def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(tmp_path):
     assert numbers[:6] == ("n", "-1", "-0.5", "", "1e-09", "2")
 
 
-def test_on_a_full_disk_run_says_which_steps_are_lost(tmp_path, capsys):
+@contextmanager
+def full_disk():
     resource = pytest.importorskip("resource", reason="A file's size cannot be limited here")
-    config, limits = tmp_path / "a.yaml", resource.getrlimit(resource.RLIMIT_FSIZE)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_on_a_full_disk_a_sweep_warns_and_then_says_which_steps_are_lost(tmp_path, monkeypatch):
+    sweep = partial(labkit.sweep, Bandit, {}, seeds=1, folder=tmp_path, workers=1)
+    sweep(steps=30)
+    monkeypatch.setattr(attempts, "CHECKPOINT_SECONDS", 0)
+    with (
+        pytest.warns(UserWarning, match="is not being saved"),
+        pytest.raises(labkit.LabkitError, match="pulls from 31 to 2,000 are not saved"),
+        full_disk(),
+    ):
+        sweep(steps=2000)
+
+
+def test_an_error_that_names_an_undecodable_file_is_recorded(tmp_path):
+    def make(seed):
+        raise OSError("caf\udce9")
+
+    with pytest.warns(UserWarning, match="1 of 1 trials failed"):
+        labkit.sweep(make, {}, seeds=1, steps=1, folder=tmp_path, workers=1)
+    assert "OSError: caf\\udce9" in (tmp_path / "table.csv").read_text()
+
+
+def test_a_huge_range_is_refused_unlisted(tmp_path):
+    with pytest.raises(labkit.LabkitError, match="seeds lists too many values"):
+        labkit.sweep(Bandit, {}, seeds=range(10**12), steps=1, folder=tmp_path)
+
+
+def test_on_a_full_disk_run_says_which_steps_are_lost(tmp_path, capsys):
+    config = tmp_path / "a.yaml"
     config.write_text("algorithm: bandit\nsteps: 30")
     assert main(["run", str(config)]) == 0
     config.write_text("algorithm: bandit\nsteps: 2000")
-    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
-    try:
+    with full_disk():
         assert main(["run", str(config)]) == 1
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     said = capsys.readouterr().err
     assert "run.labkit" in said and "pulls from 31 to 2,000 are not saved" in said
     assert labkit.load(config).steps == 30
@@ -234,6 +269,7 @@ def test_on_a_full_disk_run_says_which_steps_are_lost(tmp_path, capsys):
         "algorithm: bandit\nseconds: no",
         "algorithm: bandit\nsteps: 1\nsettings: {c: on}",
         "algorithm: mcts\nsteps: 1\nsettings: {game: tic_tac_toe, budget: true}",
+        "algorithm: mcts\nsteps: 1\nsettings: {game: tic_tac_toe, budget: no}",
         "algorithm: mcts\nsteps: 1\nsettings: {game: {use: dots_and_boxes, rows: yes, columns: 2}}",
         "algorithm: dqn\nsteps: 1\nsettings: {model: maze, hidden_layers: [8, yes]}",
     ],

@@ -146,6 +146,13 @@ def test_a_game_for_one_player_is_rescaled(pyspiel):
     assert game.outcome(fall) == pytest.approx(search.values[0]) and search.best_action != 0
 
 
+def test_openspiel_states_that_print_alike_differ_by_the_move_that_awaits_chance(pyspiel):
+    game = OpenSpielGame("banqi")
+    one, other = (reduce(game.play, [1, 1, square], game.initial()) for square in (0, 3))
+    assert str(one) == str(other) and str(game.play(one, 0)) != str(game.play(other, 0))
+    assert one != other
+
+
 def test_openspiel_states_that_print_alike_differ_by_their_legal_moves(pyspiel):
     game = OpenSpielGame("morpion_solitaire")
     histories = [52, 34, 57, 73], [52, 57, 34, 75], [34, 52, 57, 73]

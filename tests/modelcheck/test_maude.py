@@ -207,3 +207,10 @@ def test_a_run_resumes_only_on_its_own_model(stairs, tmp_path):
     for other in (MaudeModel(stairs(), goal="on(1)"), MaudeModel(stairs(("N < 3", "N < 4")))):
         with pytest.raises(LabkitError, match="another model"):
             labkit.load(path, model=other)
+
+
+def test_a_maude_that_fails_to_import_shows_its_own_error(tmp_path, monkeypatch):
+    (tmp_path / "maude.py").write_text('raise ImportError("libfoo.so is missing")')
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(LabkitError, match=r"fails to import\. ImportError: libfoo\.so is missing"):
+        philosophers(3)

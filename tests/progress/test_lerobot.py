@@ -135,6 +135,7 @@ except LabkitError as error:
         server.shutdown()
     assert done.stdout.startswith(f"grey {FRAMES}\nThere is no folder test/gray"), done.stderr
     assert not any("wrist" in name for name in server.fetched)
+    assert "Fetching" not in done.stderr  # no bar in a pipe
 
 
 def test_a_missing_folder_within_one_that_exists_is_no_id(tmp_path, monkeypatch):

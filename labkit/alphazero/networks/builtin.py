@@ -12,6 +12,7 @@ from torch.nn.utils import fusion
 from labkit.alphazero.networks.encoding import Encoding
 from labkit.alphazero.networks.symmetric import Symmetric, TiedLinear
 from labkit.alphazero.settings import NetworkSettings
+from labkit.alphazero.sizes import require_for_network
 from labkit.core.memory import Array
 from labkit.games import DotsAndBoxes
 
@@ -94,6 +95,7 @@ class DualRes(nn.Module):
 
 def build(settings: NetworkSettings, encoding: Encoding) -> nn.Module:
     """A fresh network, with Xavier-normal weights and biases of 0.01."""
+    require_for_network(settings, encoding)
     with torch.random.fork_rng(devices=[]):  # layers draw from the global generator
         network = _design(settings, encoding)
     generator = torch.Generator().manual_seed(settings.seed)

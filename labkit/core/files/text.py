@@ -49,7 +49,7 @@ def read_text(path: PathLike, largest: int = LARGEST) -> str:
 def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 with Unix line ends, all or nothing."""
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def parse_json(line: str) -> Any:

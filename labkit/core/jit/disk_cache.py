@@ -52,7 +52,7 @@ class _Files:
 
 
 class DiskCache(caching.FunctionCache):  # type: ignore[misc]
-    """numba's cache of one function, in `folder`. Raises RuntimeError with nowhere to write."""
+    """numba's cache of one function, in `folder`. Raises RuntimeError if it cannot write there."""
 
     def __init__(self, function: Callable[..., Any], folder: Path) -> None:
         users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -60,6 +60,8 @@ class DiskCache(caching.FunctionCache):  # type: ignore[misc]
             super().__init__(function)
         finally:
             numba.config.CACHE_DIR = users_own
+        if not Path(self.cache_path).is_relative_to(folder):  # numba's next choice would go stale
+            raise RuntimeError(f"Cannot write to {folder}.")
         stem = Path(self.cache_path, self._impl.filename_base)
         self._cache_file = _Files(stem, self._impl.locator.get_source_stamp())
 

@@ -8,7 +8,7 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from labkit.core.errors import InputError
+from labkit.core.errors import InputError, LabkitError, MissingPackageError
 from labkit.core.processes import interrupts
 from labkit.core.processes.child import Child, StoppedError
 from labkit.modelcheck.maude.sources import Sources
@@ -32,7 +32,9 @@ class Process:
         self._sources, self.folder = sources, Path(tempfile.mkdtemp(prefix="labkit-maude-"))
         for name, text in (sources.copies | {"log": ""}).items():
             (self.folder / name).write_text(text, encoding="utf-8", newline="\n")
-        self.child = Child("Maude", [sys.executable, "-P", "-c", _START, self.folder, syntax])
+        command: list[str | Path] = [sys.executable, "-P", "-c", _START, self.folder, syntax]
+        with (self.folder / "start").open("wb") as start:  # stderr, until the worker has its log
+            self.child = Child("Maude", command, stderr=start)
         self.close = weakref.finalize(self, _end, self.child, self.folder)
 
     def ask(self, name: str, *arguments: Any, timeout: float) -> Any:
@@ -49,18 +51,24 @@ class Process:
             raise InputError(f"{self._sources.path.name}: {self._sources.with_real_names(answer)}")
         return answer
 
-    def _explained(self, error: StoppedError, timeout: float) -> StoppedError:
-        log = self.folder / "log"
-        said = log.read_bytes()[-3000:] if log.exists() else b""
+    def _end_of(self, name: str) -> str:
+        file = self.folder / name
+        return file.read_bytes()[-3000:].decode(errors="replace") if file.exists() else ""
+
+    def _explained(self, error: StoppedError, timeout: float) -> LabkitError:
+        said, at_start = self._end_of("log"), self._end_of("start")
         self.close()
+        if "import maude" in at_start:  # a line of a traceback
+            fault = at_start.strip().rpartition("\n")[2]
+            return MissingPackageError(f"maude is installed but fails to import. {fault}")
         name = self._sources.path.name
-        if error.cause == "timeout" or b"Timeout (" in said:  # the worker's own timer says that
+        if error.cause == "timeout" or "Timeout (" in said:  # the worker's own timer says that
             return StoppedError(
                 f"{name}: Maude gave no answer in {timeout:g} s, and was stopped. An equation may "
                 "loop. If the model is only slow, raise timeout=.",
                 "timeout",
             )
-        cause = "Its stack overflowed, as" if b"stack overflow" in said else "That also happens"
+        cause = "Its stack overflowed, as" if "stack overflow" in said else "That also happens"
         return StoppedError(
             f"{name}: Maude crashed (exit status {self.child.process.wait()}). {cause} when an "
             "equation recurses without end."

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from labkit.core.errors import InputError
 from labkit.core.files import Saved
 from labkit.core.memory import Array
 from labkit.neat.genomes.tables import Columns, Genomes
@@ -101,6 +102,10 @@ class Lineage:
             for span in _spans(saved.arrays["lineage.counts"])
         ]
         self._pruned, self.births = len(self._generations), saved.group("births")
+        for parents, children in pairwise([*self._generations, self.births]):
+            is_sorted = np.all(np.diff(parents["index"]) > 0)
+            if not (is_sorted and np.isin(children["parent"], parents["index"]).all()):
+                raise InputError("its genomes and their parents do not form a tree.")
 
 
 def _spans(counts: Array) -> list[slice]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from labkit.core.errors import InputError, optional_import
 from labkit.core.files import PathLike
+from labkit.core.progress import bars_only_on_screen
 
 
 def is_hub_id(name: PathLike, revision: str | None = None) -> bool:
@@ -22,7 +23,8 @@ def download(name: str, revision: str | None, patterns: list[str]) -> Path:
     hub = optional_import("huggingface_hub", purpose=purpose, packages="huggingface_hub")
     try:
         options = {"repo_type": "dataset", "revision": revision, "allow_patterns": patterns}
-        return Path(hub.snapshot_download(name, **options))
+        with bars_only_on_screen(hub):
+            return Path(hub.snapshot_download(name, **options))
     except (OSError, ValueError) as error:
         raise InputError(
             f"There is no folder {name}, and the Hugging Face Hub gave no such data set: {error}"

@@ -310,13 +310,7 @@ class MCTS(Run[MCTSSettings, Simulation]):
         for (step, node, player), place in zip(saved.data["roots"], places, strict=True):
             own, moves = np.split(moves, [len(place.actions)])
             self._roots.append(Root(step, node, place, player, own))
-        rows, size = self._log.rows, driver.trees.heads[0]["nodes"]
-        widths = np.repeat([len(place.actions) for place in places], self._steps_by_root())
-        sound = (rows["slot"] >= 0) & (rows["slot"] < widths)
-        if self.settings.trace:  # otherwise nodes have been dropped and renumbered
-            sound &= (rows["leaf"] > 0) & (rows["leaf"] < size)
-        if not sound.all():
-            raise InputError("its log names nodes or moves that its tree lacks.")
+        saving.check_log(self._log.rows, self._roots, driver.trees, self.settings.trace)
         self._bar()
 
     def forget_after(self, step: int) -> None:

@@ -12,7 +12,7 @@ from labkit.games import storage
 from labkit.games.protocol import CHANCE, State
 from labkit.games.referee import Referee
 from labkit.search.mcts import evidence
-from labkit.search.mcts.driver import Code, Driver, start_range
+from labkit.search.mcts.driver import Code, Driver, Root, start_range
 from labkit.search.mcts.settings import SearchSettings
 from labkit.search.mcts.tree import NONE, ROOT_MOVE, Trees, new_trees, with_room, with_width
 from labkit.search.tree import check_parents
@@ -86,6 +86,9 @@ def restore(
 
 def _restore_trees(saved: Saved, width: int) -> Trees:
     heads, root_moves = saved.records("heads", _HEAD), saved.records("root_moves", ROOT_MOVE)
+    for name, count in ("nodes.parent", "nodes"), ("edges.child", "edges"):
+        if heads[count].min() < 0 or sum(heads[count].tolist()) != len(saved.arrays[name]):
+            raise InputError("its nodes do not form a tree.")
     trees = with_width(new_trees(len(heads), width), root_moves.shape[1])
     trees.root_moves[:, : root_moves.shape[1]] = root_moves
     trees = with_room(trees, int(heads["nodes"].max()), int(heads["edges"].max()))
@@ -126,3 +129,23 @@ def _edges_fit(nodes: Array, edges: Array) -> bool:
     places = np.flatnonzero(edges["child"] != NONE)
     children = nodes[edges["child"][places]]
     return np.array_equal(nodes["edges"][children["parent"]] + children["slot"], places)
+
+
+def check_log(log: Array, roots: Sequence[Root], trees: Trees, is_traced: bool) -> None:
+    """A replay trusts that each simulation names a move of its root, and a node that was there."""
+    starts = np.array([root.step for root in roots])
+    widths = np.repeat([len(root.moves) for root in roots], np.diff([*starts, len(log)]))
+    head = trees.heads[0]
+    is_sound = head["steps"] == len(log) and np.all((log["slot"] >= 0) & (log["slot"] < widths))
+    if is_traced:  # otherwise nodes have been dropped and renumbered
+        born = trees.nodes["born"][0, : head["nodes"]]
+        sizes = np.searchsorted(born, np.arange(len(log) + 1), "right")  # after each step
+        is_sound = (
+            is_sound
+            and np.all(np.diff(born) >= 0)
+            and sizes[-1] == len(born)
+            and np.all((log["leaf"] > 0) & (log["leaf"] < sizes[1:]))
+            and all(0 <= root.node < sizes[root.step] for root in roots)
+        )
+    if not is_sound:
+        raise InputError("its log names nodes or moves that its tree lacks.")
