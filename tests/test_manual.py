@@ -12,6 +12,10 @@ import pytest
 
 PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
 TABLE = re.compile(r"(<!-- settings of ([\w.]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+BY_GAME = {
+    ("labkit.alphazero.AlphaZero", setting)
+    for setting in ("margin", "temperature_moves", "opening_moves")
+}
 
 
 def table(name):
@@ -20,12 +24,13 @@ def table(name):
     rows = ["| setting | default | meaning |", "|---|---|---|"]
     for setting, each in model.described().items():
         default = "" if each.default is inspect.Parameter.empty else f"`{each.default!r}`"
+        default = "by game" if (name, setting) in BY_GAME else default
         meaning = each.description + (" Fixed in a fork." if each.fixed else "")
         cells = f"`{setting}`", default.replace("'", '"'), meaning.replace("|", r"\|")
         rows.append(f"| {' | '.join(cells)} |")
     if model.aliases:
         pairs = ", ".join(f"`{alias}` for `{name}`" for alias, name in model.aliases.items())
-        rows += ["", f"Other names that work: {pairs}."]
+        rows += ["", f"Older names that still work: {pairs}."]
     return "\n".join(rows) + "\n"
 
 

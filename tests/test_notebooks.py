@@ -89,6 +89,12 @@ def test_what_the_tour_claims_of_its_diagnosis_and_its_race():
     assert len(found.path) == 24 and BestFirst(table).run(500).path is None
 
 
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_no_cell_hides_what_checks_the_exercises(path):
+    code = "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
+    assert not re.search(r"^(def check\b|check\s*=)", code, re.MULTILINE)
+
+
 def test_the_course_and_the_tour_list_every_notebook_in_one_order():
     course = (ROOT / "docs/course.md").read_text("utf-8")
     tour = nbformat.read(NOTEBOOKS[0], 4).cells[-1].source
@@ -119,7 +125,7 @@ def test_what_the_notebook_on_model_checking_claims():
     assert found.steps == len(found.path) == 6
     for other in names["heuristics"]["untrained"], names["table"].heuristic, names["dqn"].heuristic:
         assert BestFirst(large, heuristic=other).run(6).path is None
-    assert names["check"].cycle[0][1].count("holding") == 3
+    assert names["lasso"].cycle[0][1].count("holding") == 3
 
 
 @pytest.mark.slow
@@ -207,6 +213,7 @@ def test_each_recipe_records_a_sound_search(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = recipes.given()
     exec("\n".join(CODE.findall((ROOT / "docs/debugging.md").read_text("utf-8"))), names)
+    assert diagnose(names["trace"]).status == "explained"
     for watch in ("package", "listed", "means", "tabled"):
         (trace,) = names[watch].traces
         assert trace.steps == 300 and trace.fit.share == 1 and not diagnose(trace).bugs

@@ -84,7 +84,7 @@ class AlphaZeroSettings(NetworkSettings):
     considered_actions: _Count = _as_in_mcts("considered_actions", 16)
     margin: _Share = setting(
         0.0,
-        "The share of the final lead in a game's value. It is 0.5 if the game has `lead`.",
+        "The share of the final lead in a game's value. It is 0.5 with a `lead`, else 0.",
         fixed=True,
     )
 

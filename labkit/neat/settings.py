@@ -112,7 +112,9 @@ class NEATSettings(Settings):
     )
     disjoint_coefficient: Size = setting(1.0, "c₁: the distance that a disjoint gene adds.")
     weight_coefficient: Size = setting(0.4, "c₃: the distance for differences in matching genes.")
-    max_stagnation: Count = setting(15, "A species dies after more generations without a record.")
+    max_stagnation: Count = setting(
+        15, "A species dies if its best has not improved for more generations than this."
+    )
     species_elitism: int = setting(
         2, "How many of the best species never die of stagnation.", ge=1, le=256
     )

@@ -81,8 +81,8 @@ class TrainerSettings(SamplerSettings):
     )
     min_success: float = setting(
         1.0,
-        "From this progress until the cutoff, the success head is taught nothing. At 1 it is "
-        "taught on every frame.",
+        "Frames between this progress and the cutoff are left out of the success loss. At 1, "
+        "none is.",
         ge=0,
         le=1,
     )

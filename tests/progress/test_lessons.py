@@ -3,6 +3,7 @@
 import nbformat
 import pytest
 
+from labkit.views.progress.sampler_scene import SamplerScene
 from tests.test_notebooks import ROOT, after_running
 
 
@@ -11,6 +12,7 @@ def test_what_the_notebook_claims():
     pytest.importorskip("metaworld", reason="Meta-World is not installed")
     names = after_running("08_progress_rewards")
     naive, shown, trainer = (names[each] for each in ("naive", "shown", "trainer"))
+    assert "work can be undone" in SamplerScene(names["sampler"]).frame()["sentence"]
     tested = naive.evaluate()
     assert tested.metrics.forward > 0.95 and tested.metrics.reverse > 0.9
     assert (tested.ramp.forward, tested.ramp.reverse) == pytest.approx((1, -1))

@@ -11,8 +11,6 @@ def given():
     return {
         "game": game,
         "state": state,
-        "root": foreign.Node(state),
-        "my_simulation": foreign.Textbook(game, 0).simulate,
         "searcher": foreign.SignedSearch(iterationLimit=300),
         "package_state": foreign.PackageState(game, state),
         "ListNode": foreign.ListNode,

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 from labkit.alphazero import AlphaZero
-from labkit.games import DotsAndBoxes
+from labkit.games import DotsAndBoxes, solve
 from labkit.views import follow
 from labkit.views.alphazero.follow_scene import FollowScene
 from labkit.views.alphazero.training_scene import TrainingScene
@@ -116,3 +116,8 @@ def test_notebook_03_does_not_depend_on_play():
     eval(shown, names).run(1)
     exec("\n".join(cell for cell in cells[1:] if "replay(" in cell), names)
     assert names["zero"].steps == 8 and names["first"].iteration == 1
+    (followed,) = (cell.rpartition("\n")[2] for cell in cells if "follow(zero" in cell)
+    zero, state = eval(followed, names | {"follow": lambda *arguments: arguments})
+    (winner,) = solve(zero.game).best_actions(state)
+    first, last = (zero.evaluator(n)([state])[0][0][winner] for n in (1, 8))
+    assert first < 0.3 and last > 0.6

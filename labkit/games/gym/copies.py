@@ -5,8 +5,10 @@ is sparse sampling (Kearns, Mansour and Ng, 2002): the search never sees the rea
 """
 
 import copy
+import os
 import pickle
 import random
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -142,5 +144,7 @@ class Copies:
         if "rgb_array" not in environment.metadata.get("render_modes", ()):
             return repr(state)
         environment.render_mode = "rgb_array"
+        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+            os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or pygame prints an error
         with blaming(f"{self._name}.render"):
             return Image.fromarray(environment.render())

@@ -29,7 +29,10 @@ def check(case: Case) -> None:
     elif backup.share <= 0.95:
         _unexplained(case)
     else:
-        case.fitted.append(f"It backs up {backup}, where G is a node's gain and G′ its child's.")
+        words = f"It backs up {backup}, where G is a node's gain and G′ its child's."
+        if not case.is_solo and case.behaviour.reading.perspective in ("first", "root"):
+            words += " No sign flips, since all totals are one player's."
+        case.fitted.append(words)
         _weights(case)
         _shifted(case)
         _one_player(case)

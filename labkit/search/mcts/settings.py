@@ -58,7 +58,7 @@ class SearchSettings(Settings):
     gumbel_scale: float = setting(1.0, "Under Gumbel, the size of the noise at the root.", ge=0)
     margin: float = setting(
         0.0,
-        "With an evaluator, a finished game is worth (1 − margin) outcome + margin lead.",
+        "With an evaluator, a finished game is worth (1 − margin) × outcome + margin × its lead.",
         fixed=True,
         ge=0,
         le=1,

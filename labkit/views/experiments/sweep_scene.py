@@ -154,8 +154,8 @@ class SweepScene(Still, Dashboard):
             "head": [{"text": name} for name in (*(self._settings or ["seeds"]), "mean", "± 95%")],
             "rows": rows,
             "follow": None if self._chosen is None else self._chosen - page.start,
-            "note": "Click a row or a curve for its seeds. A measure that is no total ends at the "
-            "mean of its last tenth.",
+            "note": "Click a row or a curve for its seeds. Totals show their last value; other "
+            "measures, their mean over the last tenth of the steps.",
         }
 
     def _row(self, combination: int) -> list[Frame]:

@@ -1,7 +1,7 @@
 """A heuristic being learned: its curves and its values. Two learners go side by side."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from labkit.core.run import Run
@@ -111,10 +111,18 @@ class LearningScene(Dashboard):
         share = {"percent": True, "range": [0, 1]} if column == "success" else {}
         return {"title": _CURVES[column], "x": [0, self.length], "lines": lines} | share
 
-    def _describe(self, seen: Observation) -> str:
+    def _short_names(self, met: Collection[Observation]) -> dict[str, str]:
+        """Counted patterns are too long to repeat in each row, so those that occur are numbered."""
+        if not isinstance(self._learners[0].model, PatternCounts):
+            return {}
+        names = [name for name, _ in next(iter(met), ())]
+        occurring = {name for seen in met for name, count in seen if count}
+        return {name: f"P{n}" for n, name in enumerate(names, 1) if name in occurring}
+
+    @staticmethod
+    def _describe(seen: Observation, short: dict[str, str]) -> str:
         """A pattern that does not occur goes unsaid, like a proposition that is false."""
-        is_counted = isinstance(self._learners[0].model, PatternCounts)
-        return describe(tuple(each for each in seen if each[1] or not is_counted))
+        return describe(tuple((short[name], n) for name, n in seen if n) if short else seen)
 
     def _table(self, step: int) -> Frame:
         steps = [each.kept(min(step, each.steps)) for each in self._learners]
@@ -126,6 +134,8 @@ class LearningScene(Dashboard):
             note += " Values are kept only for some of the past episodes."
         if len(met) > _ROWS:
             note += f" The best {_ROWS} of {len(met):,}."
+        short = self._short_names(met)
+        note += "".join(f" {number} is {name}." for name, number in short.items())
 
         def cell(value: float | None) -> Frame:
             if value is None:
@@ -136,7 +146,10 @@ class LearningScene(Dashboard):
             "title": f"The value V of each observation, after {self._when(step)}",
             "head": [{"text": "features that hold"}, *({"text": name} for name in self._names)],
             "rows": [
-                [{"text": self._describe(seen)}, *(cell(column.get(seen)) for column in columns)]
+                [
+                    {"text": self._describe(seen, short)},
+                    *(cell(column.get(seen)) for column in columns),
+                ]
                 for seen in ranked[:_ROWS]
             ],
             "note": note,

@@ -27,9 +27,9 @@ _MEASURES = {
     "frozen": ("rise on a frozen frame", "0"),
     "ranking": ("success above failure", "1"),
     "tau": ("Kendall's tau", "1"),
-    "confusion": ("right less wrong instruction", "1"),
+    "confusion": ("right minus wrong instruction", "1"),
     "brier": ("Brier score of success", "0"),
-    "precision": ("precision of 90% or more", "1"),
+    "precision": ("succeeded, of those rated 90%+", "1"),
     "early": ("success claimed early by", "0"),
 }
 _WORST = 8

@@ -25,6 +25,7 @@ _TURNS = {
     "random": "chance",
     "bfs": "BFS",
 }
+_LETTERS = {"cost": "g", "depth": "g", "heuristic": "h"}  # as in f = g + h
 _DRAWN = 5_000  # nodes, beyond which a model does not draw the whole search
 
 
@@ -164,6 +165,9 @@ class FrontierParts(TreeParts):
         terms = {name: turned(term) for name, term in choice.terms.items()}
         priorities = dataclasses.replace(choice, scores=turned(choice.scores), terms=terms)
         frame = super().bars(priorities, ("state", "depth", "priority"))
+        for term in frame["bars"]["terms"]:
+            if letter := _LETTERS.get(term["name"]):
+                term |= {"name": letter, "label": f"{letter}: {term['label']}"}
         for option in frame["bars"]["options"]:
             if math.isfinite(score := float(option["score"])):
                 option["label"] = f"{score:.4g}"

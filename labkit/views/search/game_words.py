@@ -55,7 +55,9 @@ def proof(tree: CountedTree, node: int) -> str:
     words, plies = _in_words(tree, tree.mean(node)), int(tree.plies[node])
     if words.startswith("a win") and plies < 255:
         return f"{words}, within {counted(plies, 'move')}"
-    return words if words.startswith("a ") else f"it is worth exactly {words}"
+    is_paid = node != tree.root and tree.reward[node]  # the move's own reward is not in its mean
+    subject = "what follows" if is_paid else "it"
+    return words if words.startswith("a ") else f"{subject} is worth exactly {words}"
 
 
 def _narrate_recorded(tree: CountedTree, path: list[int]) -> str:

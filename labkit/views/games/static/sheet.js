@@ -136,7 +136,7 @@ export function searchPane(send) {
       "p",
       { class: "lk-muted" },
       frame.options.length > 0 && "Click a move to play it. ",
-      !frame.options.length && !frame.at_end && "Step or Play goes on. ",
+      !frame.options.length && !frame.at_end && "Press Play, or step forward. ",
       "After a move that was searched, the search shows here and over the board.",
     );
   return {

@@ -35,7 +35,7 @@ def _tree_keys(tree: Frame, look: Frame | None) -> list[Key]:
         return disc_keys(tree) if "scale" in tree else []
     keys = keys_of(look["keys"])
     if "solution" in tree:
-        keys.append(Key("muted", "+7 folded", "none"))
+        keys.append(Key("muted", "+n folded", "none"))
     return keys
 
 

@@ -32,7 +32,7 @@ def disc_keys(tree: Frame) -> list[Key]:
         Key("glow", "path"),
         Key("edge", "visits", "wedge"),
         Key("band", "a node's gain" if any("to" in g for g in tree["gains"]) else "leaf's value"),
-        Key("muted", "+7 folded", "none"),
+        Key("muted", "+n folded", "none"),
     ]
 
 

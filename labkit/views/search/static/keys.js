@@ -24,6 +24,6 @@ export function treeKeys(tree, look) {
   /** @type {(each: string[]) => HTMLElement} */
   const ownKey = ([paint, label, shape]) => key(colour(paint), label, shape);
   const title = "How many children are not drawn. A click on the node unfolds them.";
-  const folded = html("span", { title }, html("span", { class: "lk-muted" }, "+7"), " folded");
+  const folded = html("span", { title }, html("span", { class: "lk-muted" }, "+n"), " folded");
   return [...(look ? look.keys.map(ownKey) : gameKeys(tree)), !tree.is_minimax && folded];
 }

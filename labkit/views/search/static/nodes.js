@@ -44,7 +44,7 @@ function arrange(tree, width, height) {
   const first = Math.max(radius, Math.min(LARGEST_DISC, ...gaps.map((each) => each / 2 - 0.4)));
   // Edges fan out most near the root, so the first rows get the most room.
   const reach = (/** @type {number} */ depth) => depth + (hasBoards ? 0 : 0.3 * Math.min(depth, 2));
-  const gap = Math.max(2 * radius + 21, (height - first - radius - 36) / reach(tree.rows));
+  const gap = Math.max(2 * radius + 14, (height - first - radius - 36) / reach(tree.rows));
   /** @type {Frame[]} */
   const spots = [...tree.nodes, ...untried].map((node) => {
     const label = node.depth ? (node.short ?? node.name) : "root";

@@ -5,7 +5,7 @@ import { cutApart } from "./labels.js";
 
 /** @import {Frame, Send} from "../../static/dom.js" */
 
-const ROW = 32; // pixels
+const [LEAST_ROW, ROW] = [26, 32]; // pixels
 const HALF = 10; // a pill's half height
 const LINE = 14;
 const [LEAST_PILL, WIDEST] = [56, 260];
@@ -17,9 +17,6 @@ function moreLines(tree) {
   const isLong = (/** @type {Frame} */ node) => node.depth && node.name.length > SHORT;
   return tree.nodes.some(isLong) ? 1 : 0;
 }
-
-/** @param {number} depth @param {number} more  What those lines add to a pill. */
-const depthAt = (depth, more) => 14 + ROW * depth + more * Math.max(depth - 1, 0);
 
 /**
  * A text in at most so many lines, broken between words if it then fits.
@@ -87,7 +84,10 @@ export function drawPills(tree, width, height, send) {
   const places = shareRows(nodes, width, need);
   const x = (/** @type {Frame} */ node) => places.get(node)?.x ?? 0;
   const tall = LINE * moreLines(tree);
-  const y = (/** @type {Frame} */ node) => depthAt(node.depth, tall);
+  // Rows close up a little before the root has to scroll out of sight.
+  const deepest = Math.max(1, ...nodes.map((node) => node.depth));
+  const row = Math.max(LEAST_ROW, Math.min(ROW, Math.floor((height - 29) / deepest) - tall));
+  const y = (/** @type {Frame} */ { depth }) => 14 + row * depth + tall * Math.max(depth - 1, 0);
   const foot = (/** @type {Frame} */ node) => HALF + (node.depth ? tall : 0);
 
   /** @param {Frame} node @param {string} kind @param {number} thickness */
