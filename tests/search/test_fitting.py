@@ -5,8 +5,8 @@ import math
 import pytest
 
 from labkit import LabkitError
-from labkit.games import ConnectFour, DotsAndBoxes, Pig, solve
-from labkit.search import Recorder, diagnose, read_trace
+from labkit.games import ConnectFour, DotsAndBoxes, Pig, TicTacToe, solve
+from labkit.search import MCTS, Recorder, diagnose, read_trace
 from tests.search import conventions, foreign, mutants, published
 from tests.search.conventions import NOUGHTS, MuZero, record, record_muzero, record_puct
 from tests.search.foreign import Node, Textbook
@@ -335,3 +335,8 @@ def test_mutants_that_play_worse_are_never_called_clean(name):
     found = [mutants.diagnosis_of(mutant, 0) for mutant in worse]
     assert len(worse) >= 5 and all(each.status != "explained" for each in found)
     assert sum(map(mutants.is_right_kind, worse, found)) >= 0.75 * len(worse)
+
+
+def test_a_backup_that_flips_no_sign_between_two_players_says_why():
+    backup, *_ = diagnose(MCTS(TicTacToe()).run(200)).fitted
+    assert "G = G′" in backup and "all totals are one player's" in backup

@@ -30,7 +30,8 @@ def check(case: Case) -> None:
         _unexplained(case)
     else:
         words = f"It backs up {backup}, where G is a node's gain and G′ its child's."
-        if not case.is_solo and case.behaviour.reading.perspective in ("first", "root"):
+        perspective = case.behaviour.reading.perspective or recording.declared.perspective
+        if not case.is_solo and perspective in ("first", "root"):
             words += " No sign flips, since all totals are one player's."
         case.fitted.append(words)
         _weights(case)

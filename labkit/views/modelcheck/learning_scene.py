@@ -135,7 +135,7 @@ class LearningScene(Dashboard):
         if len(met) > _ROWS:
             note += f" The best {_ROWS} of {len(met):,}."
         short = self._short_names(met)
-        note += "".join(f" {number} is {name}." for name, number in short.items())
+        note += "".join(f" {number}: {name}." for name, number in short.items())
 
         def cell(value: float | None) -> Frame:
             if value is None:

@@ -44,7 +44,11 @@ function arrange(tree, width, height) {
   const first = Math.max(radius, Math.min(LARGEST_DISC, ...gaps.map((each) => each / 2 - 0.4)));
   // Edges fan out most near the root, so the first rows get the most room.
   const reach = (/** @type {number} */ depth) => depth + (hasBoards ? 0 : 0.3 * Math.min(depth, 2));
-  const gap = Math.max(2 * radius + 14, (height - first - radius - 36) / reach(tree.rows));
+  const gapFor = (/** @type {number} */ rows) => (height - first - radius - 36) / reach(rows);
+  // Rows close up a little before the root has to scroll out of sight.
+  const deepest = Math.max(1, ...tree.nodes.map((/** @type {Frame} */ node) => node.depth));
+  const least = Math.max(2 * radius + 14, Math.min(2 * radius + 21, gapFor(deepest)));
+  const gap = Math.max(least, gapFor(tree.rows));
   /** @type {Frame[]} */
   const spots = [...tree.nodes, ...untried].map((node) => {
     const label = node.depth ? (node.short ?? node.name) : "root";
