@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any, Self
 
 _PATIENCE = 1.0
@@ -33,8 +34,9 @@ def bars_only_on_screen(library: Any) -> Iterator[None]:
         are_on = library.logging.is_progress_bar_enabled()
         hide, show = library.logging.disable_progress_bar, library.logging.enable_progress_bar
     else:
-        are_on = not library.utils.are_progress_bars_disabled()
-        hide, show = library.utils.disable_progress_bars, library.utils.enable_progress_bars
+        utils = import_module("huggingface_hub.utils")
+        are_on = not utils.are_progress_bars_disabled()
+        hide, show = utils.disable_progress_bars, utils.enable_progress_bars
     with ExitStack() as stack:
         if are_on and not (_notebook() or _is_terminal()):
             hide()
