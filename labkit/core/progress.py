@@ -9,8 +9,9 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from typing import Any, Self
+
+from labkit.core.errors import optional_import
 
 _PATIENCE = 1.0
 _REDRAW_SECONDS = 0.2  # in a notebook
@@ -34,7 +35,9 @@ def bars_only_on_screen(library: Any) -> Iterator[None]:
         are_on = library.logging.is_progress_bar_enabled()
         hide, show = library.logging.disable_progress_bar, library.logging.enable_progress_bar
     else:
-        utils = import_module("huggingface_hub.utils")
+        utils = optional_import(
+            "huggingface_hub.utils", purpose="The Hub", packages="huggingface_hub"
+        )
         are_on = not utils.are_progress_bars_disabled()
         hide, show = utils.disable_progress_bars, utils.enable_progress_bars
     with ExitStack() as stack:

@@ -25,6 +25,7 @@ def path(tmp_path):
     return tmp_path / "run.labkit"
 
 
+@pytest.mark.slow
 def test_a_game_from_a_cell_gives_one_history_on_any_workers():
     class Local(NetNim):
         def encode(self, state):

@@ -170,6 +170,7 @@ def test_a_sweep_on_a_cluster(losing_a_worker, tmp_path):
     assert results(there) == results(here) and not any(here.table["error"])
 
 
+@pytest.mark.slow
 def test_self_play_on_a_cluster(losing_a_worker):
     there, here = (
         AlphaZero(DotsAndBoxes(2, 2), **TINY | {"workers": w}).run(2) for w in (losing_a_worker, 1)
@@ -217,6 +218,7 @@ def test_a_first_success_in_the_last_episode_is_no_perfect_score():
     assert trial.finals == {"step": 100, "reward": 0.1, "found": 1}
 
 
+@pytest.mark.slow
 def test_workers_run_the_new_code_of_a_reloaded_module(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     helpers.cache_clear()  # those that are running have another sys.path

@@ -234,6 +234,7 @@ def test_a_users_own_features_are_columns():
 
 
 @pytest.mark.parametrize("kind", [QLearning, DQN])
+@pytest.mark.slow
 def test_counted_patterns_as_an_observation(kind):
     learned = RankLearner([queue_lock(n, features=None) for n in (2, 3, 4)]).run().heuristic
     learner = kind(PatternCounts(queue_lock(4), learned))

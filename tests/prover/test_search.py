@@ -173,6 +173,7 @@ def test_a_failing_proposer_leaves_the_run_whole(lean):
     assert same_history(search.run(12 - search.steps), RMaxTS(OPEN, lean).run(12))
 
 
+@pytest.mark.slow
 def test_a_checkpoint_survives_a_kill_and_opens_without_lean(lean, tmp_path):
     path = tmp_path / "search.labkit"
     code = f"""

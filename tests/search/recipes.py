@@ -1,4 +1,4 @@
-"""The searches that the recipes in docs/debugging.md are run on."""
+"""The searches that the recipes in docs/debugging.md, and its released versions, are run on."""
 
 from labkit.games import DotsAndBoxes
 from tests.search import conventions, foreign
@@ -11,6 +11,8 @@ def given():
     return {
         "game": game,
         "state": state,
+        "root": foreign.Node(state),
+        "my_simulation": foreign.Textbook(game, 0).simulate,
         "searcher": foreign.SignedSearch(iterationLimit=300),
         "package_state": foreign.PackageState(game, state),
         "ListNode": foreign.ListNode,

@@ -107,6 +107,7 @@ def test_pause_during_self_play_and_open_a_game(lab):
         assert ask(tab, "[many.steps, many.status.phase]") == [2, "self-play"]
 
 
+@pytest.mark.slow
 def test_playing_the_net_with_overlays(lab):
     with lab.open(SET_UP, "view = play(game, zero.player(40), seat=1)\nview") as tab:
         view = tab.view()

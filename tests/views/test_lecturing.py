@@ -145,6 +145,7 @@ def test_the_dark_themes_of_other_hosts(lab):
             expect(view).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
+@pytest.mark.slow
 def test_frames_come_as_replies_where_a_threads_messages_are_dropped(lab):
     cell = "view = show(MCTS(TicTacToe()).run(50))\nview.outlet = lambda frame: None\nview"
     with lab.open(IMPORTS, cell) as tab:

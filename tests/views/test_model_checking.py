@@ -121,6 +121,7 @@ def test_a_search_that_is_played_on_in_its_own_tree_keeps_true_seconds():
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_a_click_on_a_pattern_marks_what_it_counts(lab):
     cell = """from labkit.modelcheck import *
 from labkit.search import BestFirst

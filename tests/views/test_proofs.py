@@ -44,6 +44,7 @@ def test_sets_step_together_and_open_their_searches(lean):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_typing_a_tactic(lab, lean):
     cell = """
 from labkit.prover import *

@@ -18,6 +18,7 @@ search
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_reasoning_is_folded_and_a_forks_proof_can_be_saved(lab, lean):
     with lab.open(SEARCH) as tab:
         view = tab.view()

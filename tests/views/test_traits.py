@@ -197,6 +197,7 @@ def type_in(box, number):
 
 @pytest.mark.browser
 @pytest.mark.parametrize("link", ["link", "jslink"])
+@pytest.mark.slow
 def test_links_in_a_tab_that_is_hidden_at_first(lab, link):
     with lab.open(IMPORTS, PANEL.format(link=link)) as tab:
         view, page = open_second_tab(tab), tab.page
@@ -240,6 +241,7 @@ def test_links_in_a_tab_that_is_hidden_at_first(lab, link):
 
 @pytest.mark.browser
 @pytest.mark.parametrize("link", ["link", "jslink"])
+@pytest.mark.slow
 def test_a_dragged_slider_is_never_pulled_back(lab, link):
     cell = f"""
 import ipywidgets as w
