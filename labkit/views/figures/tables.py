@@ -13,6 +13,7 @@ _PAD, _SIGN = 5, 17  # points
 _NUMBER = 90  # the most that a column which is not to be broken may need
 _LEAST = 110  # that a column of words is squeezed to
 _MOST_ROWS = 30
+_NOTE_LINES = 6  # a note may be the key to its rows
 Row = Sequence[Frame]
 
 
@@ -159,7 +160,7 @@ def draw_table(slide: Slide, box: Box, table: Frame) -> None:
     box = slide.paragraph(box, table["title"], STRONG, most=2)
     # What a note says of clicks is true only on screen.
     note = re.sub(r"(Click|Point at) [^.]*\.\s*", "", table.get("note", "")).strip()
-    foot = SMALL.line * (1 + (len(wrapped(note, box.width, SMALL, 3)) if note else 0)) + 3
+    foot = SMALL.line * (1 + (len(wrapped(note, box.width, SMALL, _NOTE_LINES)) if note else 0)) + 3
     box = box.inset(bottom=foot)
     needs = [
         steady_size(("table", box.x, box.y, c), w) for c, w in enumerate(natural_widths(table))
@@ -176,4 +177,5 @@ def draw_table(slide: Slide, box: Box, table: Frame) -> None:
     if len(drawn) < len(blocks):
         counts.append(f"{drawn[-1][-1] + 1} of {len(needs):,} columns")
     under = Box(box.x, ends[-1][1] + 3, box.width, foot)
-    slide.paragraph(slide.paragraph(under, ", ".join(counts), SMALL, "muted"), note, SMALL, "muted")
+    under = slide.paragraph(under, ", ".join(counts), SMALL, "muted")
+    slide.paragraph(under, note, SMALL, "muted", most=_NOTE_LINES)

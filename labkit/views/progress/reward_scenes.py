@@ -29,7 +29,7 @@ _MEASURES = {
     "tau": ("Kendall's tau", "1"),
     "confusion": ("right minus wrong instruction", "1"),
     "brier": ("Brier score of success", "0"),
-    "precision": ("succeeded, of those rated 90%+", "1"),
+    "precision": ("success if rated 90%+", "1"),
     "early": ("success claimed early by", "0"),
 }
 _WORST = 8

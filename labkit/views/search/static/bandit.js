@@ -244,7 +244,7 @@ export function banditScene(send) {
         ...keys.values(),
         scored.length > 0 && key(colour("ink"), "score", "lk-dash"),
         key(colour("paper"), "mean, with 95% interval", "lk-round lk-outline"),
-        scored.length > 0 && html("span", {}, "numbers are from before this pull (+1)"),
+        scored.length > 0 && html("span", {}, "as before this pull (+1)"),
         frame.reveal && key(colour("truth"), "true chance", "lk-dash"),
       );
       reveal.checked = frame.reveal;
