@@ -7,11 +7,9 @@ import html
 import sys
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, Self
-
-from labkit.core.errors import optional_import
 
 _PATIENCE = 1.0
 _REDRAW_SECONDS = 0.2  # in a notebook
@@ -29,22 +27,23 @@ def _is_terminal() -> bool:
 
 
 @contextmanager
-def bars_only_on_screen(library: Any) -> Iterator[None]:
-    """Around a call to transformers or huggingface_hub, which draw their bars into logs too."""
-    if library.__name__ == "transformers":
-        are_on = library.logging.is_progress_bar_enabled()
-        hide, show = library.logging.disable_progress_bar, library.logging.enable_progress_bar
-    else:
-        utils = optional_import(
-            "huggingface_hub.utils", purpose="The Hub", packages="huggingface_hub"
-        )
-        are_on = not utils.are_progress_bars_disabled()
-        hide, show = utils.disable_progress_bars, utils.enable_progress_bars
+def hidden_off_screen(
+    are_on: bool, hide: Callable[[], object], show: Callable[[], object]
+) -> Iterator[None]:
+    """Switch off, for a while, the bars of a library that would draw them into a log."""
     with ExitStack() as stack:
         if are_on and not (_notebook() or _is_terminal()):
             hide()
             stack.callback(show)
         yield
+
+
+def bars_only_on_screen(transformers: Any) -> AbstractContextManager[None]:
+    """Around loading a model."""
+    switch = transformers.logging
+    return hidden_off_screen(
+        switch.is_progress_bar_enabled(), switch.disable_progress_bar, switch.enable_progress_bar
+    )
 
 
 def notify(text: str) -> None:

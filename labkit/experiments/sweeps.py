@@ -142,14 +142,14 @@ class _Kept:
         failed = (each for each in same if each.traceback)
         return next(itertools.chain(finished, failed), replace(planned, error=NOT_DONE))
 
-    def head_starts(self, planned: Trial) -> list[str]:
-        """The names of the runs that it can go on from, furthest first."""
+    def head_starts(self, planned: Trial) -> list[Trial]:
+        """The runs that it can go on from, furthest first."""
         usable = [
             each
             for each in self._by_key[planned.key]
             if not each.traceback and each.is_within(planned.limits)
         ]
-        return [each.name for each in sorted(usable, key=lambda each: -each.steps)]
+        return sorted(usable, key=lambda each: -each.steps)
 
 
 def _identity(make: Make) -> Identity:
@@ -171,8 +171,7 @@ def _job(make: Make, trial: Trial, folder: Path, head_starts: list[str]) -> Work
 
 def _lost(folder: Path, trial: Trial) -> str:
     """Which steps of a trial its folder lacks, in words."""
-    starts = (Trial.read(folder, name) for name in _Kept(folder).head_starts(trial))
-    kept = max((each.steps for each in starts if each), default=0)
+    kept = max((each.steps for each in _Kept(folder).head_starts(trial)), default=0)
     if kept >= trial.steps:
         return ""
     return f"That trial's {trial.unit}s from {kept + 1:,} to {trial.steps:,} are not saved."
@@ -240,7 +239,8 @@ def sweep(
         trials = [kept.outcome(each) for each in planned]
         waiting = [index for index, each in enumerate(trials) if each.error]
         to_do = [planned[index] for index in waiting]
-        jobs = [partial(_job, make, each, place, kept.head_starts(each)) for each in to_do]
+        starts = {i: [each.name for each in kept.head_starts(planned[i])] for i in waiting}
+        jobs = [partial(_job, make, planned[index], place, starts[index]) for index in waiting]
         shards, finished = Shards(jobs, workers, isolated=True), len(planned) - len(waiting)
         with closing(shards.work()) as work:
             for _ in work:
@@ -251,7 +251,7 @@ def sweep(
                     bar.update(finished)
         result = Sweep(make, place, trials)
         write_table(place / TABLE, result.table)
-    new = {index for index in waiting if not kept.head_starts(planned[index])}
+    new = {index for index in waiting if not starts[index]}
     earlier = [each for index, each in enumerate(trials) if index not in new]
     if apart := _settings_apart(place, earlier, [trials[index] for index in new]):
         warnings.warn(

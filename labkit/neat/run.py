@@ -335,9 +335,8 @@ class NEAT(Run[NEATSettings, Generation]):
         self._population = saving.restore_population(saved)
         self._records.restore(saved)
         self._lineage.restore(saved)
-        champion = self._records.champion(self.steps)
-        if champion.generation and not self._lineage.genome(champion.generation, champion.genome):
-            raise InputError("its champion is a genome that its family tree lacks.")
+        if saved.checksum:  # from a file, and not from a fork
+            self._lineage.check(self._records.champion(self.steps))
         self._keyframes = saved.shared or Keyframes(Keyframe.size)
         if "start" in saved.arrays:
             self._start = [Network.from_dict(each) for each in saved.json("start")]

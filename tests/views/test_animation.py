@@ -112,7 +112,7 @@ def test_a_failure_leaves_the_old_file_and_the_view(error, name, is_midway, tmp_
     with pytest.raises(error):
         write_animation(scene, path, report=report)
     assert scene.step == 1 and [*tmp_path.iterdir()] == [path] and path.read_text() == "old"
-    assert show(Bandit().run(3)).figure().axes  # it is no longer made as a film's frame
+    assert show(Bandit().run(3)).figure().axes  # a figure after a failed film has its Axes
 
 
 def test_axes_hold_still(tmp_path):

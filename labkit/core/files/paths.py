@@ -23,7 +23,7 @@ def as_path(path: PathLike) -> Path:
     """`path`, with ~ expanded."""
     try:
         expanded = Path(path).expanduser()
-        expanded.exists()
+        expanded.exists()  # raises now for a path that the system refuses
     except TypeError:
         raise InputError(f"Expected the path of a file, not {brief(path)}.") from None
     except (OSError, RuntimeError) as error:  # too long, forbidden, or an unknown user's ~

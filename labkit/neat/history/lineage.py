@@ -9,6 +9,7 @@ from labkit.core.errors import InputError
 from labkit.core.files import Saved
 from labkit.core.memory import Array
 from labkit.neat.genomes.tables import Columns, Genomes
+from labkit.neat.history.records import Champion
 from labkit.neat.population import Outcome
 
 FIRST, ELITE, MUTANT, CROSSED = range(4)  # how a genome was born
@@ -102,10 +103,15 @@ class Lineage:
             for span in _spans(saved.arrays["lineage.counts"])
         ]
         self._pruned, self.births = len(self._generations), saved.group("births")
+
+    def check(self, champion: Champion) -> None:
+        """Refuse a lineage from a file in which a genome's parent, or the champion, is missing."""
         for parents, children in pairwise([*self._generations, self.births]):
             is_sorted = np.all(np.diff(parents["index"]) > 0)
             if not (is_sorted and np.isin(children["parent"], parents["index"]).all()):
                 raise InputError("its genomes and their parents do not form a tree.")
+        if champion.generation and not self.genome(champion.generation, champion.genome):
+            raise InputError("its champion is a genome that its family tree lacks.")
 
 
 def _spans(counts: Array) -> list[slice]:

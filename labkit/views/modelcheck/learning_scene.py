@@ -111,18 +111,23 @@ class LearningScene(Dashboard):
         share = {"percent": True, "range": [0, 1]} if column == "success" else {}
         return {"title": _CURVES[column], "x": [0, self.length], "lines": lines} | share
 
+    @property
+    def _counts_patterns(self) -> bool:
+        return isinstance(self._learners[0].model, PatternCounts)
+
     def _short_names(self, met: Collection[Observation]) -> dict[str, str]:
         """Counted patterns are too long to repeat in each row, so those that occur are numbered."""
-        if not isinstance(self._learners[0].model, PatternCounts):
+        if not self._counts_patterns:
             return {}
         names = [name for name, _ in next(iter(met), ())]
         occurring = {name for seen in met for name, count in seen if count}
         return {name: f"P{n}" for n, name in enumerate(names, 1) if name in occurring}
 
-    @staticmethod
-    def _describe(seen: Observation, short: dict[str, str]) -> str:
+    def _describe(self, seen: Observation, short: dict[str, str]) -> str:
         """A pattern that does not occur goes unsaid, like a proposition that is false."""
-        return describe(tuple((short[name], n) for name, n in seen if n) if short else seen)
+        if self._counts_patterns:
+            seen = tuple((short[name], count) for name, count in seen if count)
+        return describe(seen)
 
     def _table(self, step: int) -> Frame:
         steps = [each.kept(min(step, each.steps)) for each in self._learners]
